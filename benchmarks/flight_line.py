@@ -1,12 +1,13 @@
-"""`hsinb classify` and `hsinb predict` on a large cube on disk: processor time and peak memory (Unix only).
+"""`hsinb classify` and `hsinb predict` on a large cube on disk: time and peak memory (Unix only).
 
-`python -m benchmarks.flight_line [--gb 8] [--bands 425] [--model NAME]` writes the cube to a temporary folder.
+`python -m benchmarks.flight_line --help` lists the shapes that the cube can take. It goes in a temporary folder.
 """
 
 import argparse
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,38 +16,51 @@ import numpy as np
 
 import hsinb
 from benchmarks.scenes import lazy_mosaic
+from hsinb.core.cubes import strips
+
+TYPES = {"float32": 4, "int16": 2}  # as ENVI numbers them
 
 
-def write_inputs(folder: Path, gb: float, n_bands: int) -> None:
-    """A float32 flight line, and labels on 40 squares of 30 x 30 pixels spread along it."""
-    n_cols = 1200
-    scene, labels = lazy_mosaic(int(gb * 1e9 / (4 * n_bands * n_cols)), n_cols, n_bands)
-    hsinb.write_scene(folder / "line.hdr", scene, interleave="bil")
-    drawn = np.zeros(labels.shape, bool)
-    for row, col in np.random.default_rng(0).integers(0, np.array(labels.shape) - 30, (40, 2)):
-        drawn[row : row + 30, col : col + 30] = True
-    hsinb.write_map(folder / "labels.tif", labels.only(drawn), scene)
-    print("{:,} x {:,} pixels, {} bands".format(*scene.shape), flush=True)
+def write_inputs(folder: Path, args: argparse.Namespace) -> None:
+    """A BIL cube, and labels on 40 squares of 30 x 30 pixels, or on 3,000 single pixels, spread over it."""
+    n_rows = int(args.gb * 1e9 / (np.dtype(args.type).itemsize * args.bands * args.cols))
+    scene, labels = lazy_mosaic(n_rows, args.cols, args.bands)
+    with open(folder / "line.img", "wb") as file:
+        for rows in strips(scene.shape):
+            scene.cube[rows].transpose(0, 2, 1).astype(args.type, order="C").tofile(file)
+    header = {"lines": n_rows, "samples": args.cols, "bands": args.bands, "data type": TYPES[args.type]}
+    entries = "".join(f"{key} = {value}\n" for key, value in header.items())
+    (folder / "line.hdr").write_text(f"ENVI\n{entries}interleave = bil\nbyte order = 0\n")
+    drawn, (count, side) = np.zeros(labels.shape, bool), (3000, 1) if args.points else (40, 30)
+    for row, col in np.random.default_rng(0).integers(0, np.array(labels.shape) - side, (count, 2)):
+        drawn[row : row + side, col : col + side] = True
+    hsinb.write_map(folder / "labels.tif", labels.only(drawn))
 
 
 def measure(folder: Path, command: str) -> None:
-    child = subprocess.Popen([sys.executable, "-m", "hsinb.tools.cli", *command.split()], cwd=folder)
+    start, child = (
+        time.perf_counter(),
+        subprocess.Popen([sys.executable, "-m", "hsinb.tools.cli", *command.split()], cwd=folder),
+    )
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"hsinb {command} failed")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    print(f"| `hsinb {command.split()[0]}` | {usage.ru_utime + usage.ru_stime:.0f} s | {peak:.2f} GB |", flush=True)
+    print(f"| `hsinb {command.split()[0]}` | {time.perf_counter() - start:.0f} s | {peak:.2f} GB |", flush=True)
 
 
 def main(*argv: str) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gb", type=float, default=8)
     parser.add_argument("--bands", type=int, default=425)
+    parser.add_argument("--cols", type=int, default=1200)
+    parser.add_argument("--type", choices=TYPES, default="float32")
+    parser.add_argument("--points", action="store_true", help="scatter the labels")
     parser.add_argument("--model", default="AutoClassifier")
     args = parser.parse_args(argv)
     with TemporaryDirectory() as name, ProcessPoolExecutor(1) as writer:
         folder = Path(name)
-        writer.submit(write_inputs, folder, args.gb, args.bands).result()  # a child inherits this process's peak
+        writer.submit(write_inputs, folder, args).result()  # a child inherits this process's peak
         measure(folder, f"classify line.hdr --labels labels.tif -o first.tif --model {args.model} --save-model m.hsinb")
         measure(folder, "predict m.hsinb line.hdr -o second.tif")
         same = np.array_equal(hsinb.read_labels(folder / "first.tif"), hsinb.read_labels(folder / "second.tif"))

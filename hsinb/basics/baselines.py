@@ -24,9 +24,11 @@ from ..core.estimator import SceneClassifier
 from ..core.scene import Scene
 from ..core.tiles import in_batches, progress
 
-# %% ../../nbs/0_basics/05_baselines.ipynb #961f0242
+# %% ../../nbs/0_basics/05_baselines.ipynb #633bf581
 class SpectrumClassifier(ClassifierMixin, BaseEstimator):
     """Base of the scikit-learn classifiers of (samples, features). A subclass fills in `_fit` and `_scores`."""
+
+    BATCH = 1024  # Samples scored at once
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         """Learn from float64 rows `X` whose classes are `classes_[y]`."""
@@ -47,7 +49,7 @@ class SpectrumClassifier(ClassifierMixin, BaseEstimator):
         """A score for each class, highest for the best."""
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=(np.float64, np.float32), reset=False)
-        return in_batches(lambda batch: self._scores(rows[batch]), len(rows), 1024)
+        return in_batches(lambda batch: self._scores(rows[batch]), len(rows), self.BATCH)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """`class_scores`, except that two classes give one difference, as scikit-learn expects."""
@@ -69,7 +71,7 @@ class SpectralAngleClassifier(SpectrumClassifier):
         length = np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]
         return X @ self.means_.T.astype(X.dtype) / np.where(length > 0, length, 1)
 
-# %% ../../nbs/0_basics/05_baselines.ipynb #f693ff69
+# %% ../../nbs/0_basics/05_baselines.ipynb #8124d583
 class PerPixel(SceneClassifier):
     """Any scikit-learn classifier or pipeline, applied to each pixel's spectrum alone."""
 
@@ -83,9 +85,10 @@ class PerPixel(SceneClassifier):
         self.classifier_ = self._build().fit(scene.at(rows, cols), self.classes_[y])
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
-        size = 2**15 if isinstance(self.classifier_, SpectrumClassifier) else 2**12
-        batches = progress(range(0, len(rows), size), "Pixels")
-        return np.concatenate([self._score(tile.at(rows[i : i + size], cols[i : i + size])) for i in batches])
+        if isinstance(own := self.classifier_, SpectrumClassifier):  # the scene has been checked already
+            return in_batches(lambda batch: own._scores(tile.at(rows[batch], cols[batch])), len(rows), own.BATCH)
+        batches = progress(range(0, len(rows), 4096), "Pixels")
+        return np.concatenate([self._score(tile.at(rows[i : i + 4096], cols[i : i + 4096])) for i in batches])
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         """The classifier's own scores if it is one of ours; otherwise 1 for its prediction and 0 for the rest."""

@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['boundary_mask']
 
-# %% ../../nbs/0_basics/07_boundaries.ipynb #c9266d54
+# %% ../../nbs/0_basics/07_boundaries.ipynb #1797c17e
 import numpy as np
 from numpy.typing import ArrayLike
 from skimage.segmentation import find_boundaries
 
-from .splits import distance_to
+from .splits import within
 from ..core.estimator import check_number
 from ..core.labels import as_labels
 
-# %% ../../nbs/0_basics/07_boundaries.ipynb #8ed67075
+# %% ../../nbs/0_basics/07_boundaries.ipynb #807bff6c
 def boundary_mask(
     labels: ArrayLike,  # A full reference map or a predicted map; a sparse training map is all boundary
     width: int = 3,  # In pixels on each side of a border
@@ -22,4 +22,4 @@ def boundary_mask(
     """True at the labelled pixels within `width` of a pixel with another id, unlabelled ground included."""
     check_number("width", width, 1, whole=True)
     ids = np.asarray(as_labels(labels))
-    return (distance_to(find_boundaries(ids, connectivity=2)) < width) & (ids > 0)
+    return within(find_boundaries(ids, connectivity=2), width - 1) & (ids > 0)

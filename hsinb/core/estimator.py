@@ -6,7 +6,7 @@
 __all__ = ['MAX_CLASSES', 'MAX_BANDS', 'SceneWarning', 'check_number', 'training_pixels', 'SceneClassifier', 'band_drift',
            'drift_report', 'shape_report']
 
-# %% ../../nbs/core/05_estimator.ipynb #f3b6ded4
+# %% ../../nbs/core/05_estimator.ipynb #2125b4a2
 import warnings
 from functools import partial
 from numbers import Integral, Real
@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .labels import LabelMap, as_labels
 from .scene import Scene, SceneLike, as_scene, same_place
-from .tiles import over_tiles, tile_side
+from .tiles import PixelFunction, Results, over_tiles, paint
 from .wavelengths import match_bands
 
 
@@ -56,7 +56,7 @@ def training_pixels(scene: Scene, train: LabelMap) -> tuple[np.ndarray, np.ndarr
         )
     return rows, cols
 
-# %% ../../nbs/core/05_estimator.ipynb #27d3da06
+# %% ../../nbs/core/05_estimator.ipynb #1a18a0e0
 class SceneClassifier(BaseEstimator):
     """Base of the classifiers that take a scene and a training map, and return a map of class ids."""
 
@@ -74,6 +74,11 @@ class SceneClassifier(BaseEstimator):
     def transductive(self) -> bool:
         """Whether fitting uses unlabelled spectra from the whole scene."""
         return False
+
+    @property
+    def _lazy_depth(self) -> int:
+        """If not 0, `_scores` reads its tile by parts, and holds about this many values for each of its pixels."""
+        return 0
 
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
         """Learn from the pixels at `rows, cols`, whose classes are `classes_[y]`."""
@@ -111,10 +116,8 @@ class SceneClassifier(BaseEstimator):
     ) -> LabelMap:
         """The class id of every pixel, and 0 where there is no data."""
         scene, wanted, same_site = self._prepare(scene, same_site, where)
-        classes = np.zeros(scene.shape[:2], np.int32)
-        best, side = partial(self._best, same_site=same_site), tile_side(max(scene.n_bands, 4 * len(self.classes_)))
-        for rows, cols, ids in over_tiles(best, scene, wanted, self.halo, side if tile_size is None else tile_size):
-            classes[rows, cols] = ids
+        found = self._tiles(partial(self._best, same_site=same_site), scene, wanted, tile_size)
+        classes = paint(np.zeros(scene.shape[:2], np.int32), found)
         return LabelMap(classes, self.names_, self.colours_, sources=scene.sources + getattr(self, "_sources", ()))
 
     def decision_function(
@@ -123,12 +126,14 @@ class SceneClassifier(BaseEstimator):
         """(rows, cols, classes) scores in the order of `classes_`, highest for the predicted class; NaN if no data."""
         scene, wanted, same_site = self._prepare(scene, same_site, where)
         scores = np.full((*scene.shape[:2], len(self.classes_)), np.nan, np.float32)
-        for rows, cols, found in over_tiles(partial(self._scores, same_site=same_site), scene, wanted, self.halo):
-            scores[rows, cols] = found
-        return scores
+        return paint(scores, self._tiles(partial(self._scores, same_site=same_site), scene, wanted))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
+
+    def _tiles(self, func: PixelFunction, scene: Scene, wanted: np.ndarray, tile_size: int | None = None) -> Results:
+        depth = self._lazy_depth or max(scene.n_bands, 4 * len(self.classes_))
+        return over_tiles(func, scene, wanted, self.halo, tile_size, depth, bool(self._lazy_depth))
 
     def _best(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self.classes_[self._scores(tile, rows, cols, same_site).argmax(axis=1)]

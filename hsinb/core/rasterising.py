@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['bounds_of', 'align_raster', 'draw_shapes']
 
-# %% ../../nbs/core/27_rasterising.ipynb #eebc875e
+# %% ../../nbs/core/27_rasterising.ipynb #20339d28
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,8 @@ import numpy as np
 import shapely
 
 from .calibration import equals_no_data
-from .labels import LabelMap
+from .cubes import strips
+from .labels import LabelMap, map_of, patch_numbers
 from .paths import listing
 from .scene import Scene
 from .shape_files import PIXELS, Shapes, class_number
@@ -40,12 +41,12 @@ def _missed(bounds: Sequence[float], crs: Any, scene: Scene) -> ValueError:
         f"{_extent(own, PIXELS if crs == PIXELS else scene.crs)}. If their coordinate system is wrong, give `crs=`."
     )
 
-# %% ../../nbs/core/27_rasterising.ipynb #cab8eaf5
-def _ids(stored: Stored, rows: slice, cols: slice) -> np.ndarray:
+# %% ../../nbs/core/27_rasterising.ipynb #36f57daf
+def _ids(stored: Stored, mask: np.ndarray | None, rows: slice, cols: slice) -> np.ndarray:
     values = stored.read(rows, cols)[..., 0]
     blank = np.zeros(values.shape, bool) if stored.no_data is None else equals_no_data(values, stored.no_data)
-    if stored.mask is not None:
-        blank |= ~stored.mask()[rows, cols]
+    if mask is not None:
+        blank |= ~mask[rows, cols]
     values = np.where(blank, 0, values)
     if (values < 0).any():
         raise ValueError(
@@ -54,33 +55,40 @@ def _ids(stored: Stored, rows: slice, cols: slice) -> np.ndarray:
     return np.asarray(LabelMap(values))
 
 
-def align_raster(stored: Stored, scene: Scene | None) -> np.ndarray:
-    """The ids of a label raster on the scene's grid, or on its own if there is no scene."""
-    size = stored.shape[:2]
-    if scene is None or scene.transform is None or stored.transform is None:
-        if scene is not None and size != scene.shape[:2]:
-            hint = (
-                "They may be transposed."
-                if size[::-1] == scene.shape[:2]
-                else "To be aligned, both need a georeference."
-            )
-            raise ValueError(f"the labels have shape {size}, but the scene has {scene.shape[:2]} pixels. {hint}")
-        return _ids(stored, slice(0, size[0]), slice(0, size[1]))
+def _warped(stored: Stored, mask: np.ndarray | None, scene: Scene, rows: slice) -> np.ndarray:
+    """The ids at the centres of the pixels in some rows of the scene."""
     from rasterio import Affine, warp
 
     source, target = (stored.crs, scene.crs) if stored.crs and scene.crs else ("EPSG:3857",) * 2  # any one system
-    area = bounds_of(scene.shape, scene.transform)
+    aligned = np.zeros((rows.stop - rows.start, scene.shape[1]), np.int32)
+    area = bounds_of(aligned.shape, place := scene.transform @ Affine.translation(0, rows.start))
     left, bottom, right, top = area if source == target else warp.transform_bounds(target, source, *area)
     corners = np.array(~stored.transform @ (np.array([left, right] * 2), np.repeat([top, bottom], 2)))[::-1]
-    first, last = np.maximum(np.floor(corners.min(axis=1)) - 1, 0), np.minimum(np.ceil(corners.max(axis=1)) + 1, size)
-    aligned = np.zeros(scene.shape[:2], np.int32)
+    first = np.maximum(np.floor(corners.min(axis=1)) - 1, 0)
+    last = np.minimum(np.ceil(corners.max(axis=1)) + 1, stored.shape[:2])
     if (first < last).all():
-        rows, cols = (slice(int(a), int(b)) for a, b in zip(first, last))
-        grid = stored.transform @ Affine.translation(cols.start, rows.start)
-        ids = _ids(stored, rows, cols)
-        warp.reproject(ids, aligned, src_transform=grid, src_crs=source, dst_transform=scene.transform, dst_crs=target)
-    if not aligned.any():
-        raise _missed(bounds_of(size, stored.transform), stored.crs, scene)
+        down, across = (slice(int(a), int(b)) for a, b in zip(first, last))
+        grid = stored.transform @ Affine.translation(across.start, down.start)
+        if (ids := _ids(stored, mask, down, across)).any():
+            warp.reproject(ids, aligned, src_transform=grid, src_crs=source, dst_transform=place, dst_crs=target)
+    return aligned
+
+
+def align_raster(stored: Stored, scene: Scene | None) -> np.ndarray:
+    """The ids of a label raster on the scene's grid, or on its own if there is no scene."""
+    size, mask = stored.shape[:2], None if stored.mask is None else stored.mask()
+    placed = scene if scene is not None and scene.transform is not None and stored.transform is not None else None
+    if scene is not None and placed is None and size != scene.shape[:2]:
+        hint = (
+            "They may be transposed." if size[::-1] == scene.shape[:2] else "To be aligned, both need a georeference."
+        )
+        raise ValueError(f"the labels have shape {size}, but the scene has {scene.shape[:2]} pixels. {hint}")
+    aligned = np.zeros(size if scene is None else scene.shape[:2], np.int32)
+    for rows in strips((*aligned.shape, 4)):
+        ids = _ids(stored, mask, rows, slice(0, size[1])) if placed is None else _warped(stored, mask, placed, rows)
+        np.copyto(aligned[rows], ids, where=ids > 0)
+    if placed is not None and not aligned.any():
+        raise _missed(bounds_of(size, stored.transform), stored.crs, placed)
     return aligned
 
 # %% ../../nbs/core/27_rasterising.ipynb #083ad74f
@@ -148,31 +156,38 @@ def _to_pixels(shapes: Shapes, scene: Scene) -> np.ndarray:
     except CPLE_BaseError:  # so far away that the scene's projection does not reach them
         raise _missed(shapely.total_bounds(shapes.geometries), shapes.crs, scene) from None
 
-# %% ../../nbs/core/27_rasterising.ipynb #e731479c
-def _draw(parts: np.ndarray, order: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """For each pixel, 1 + the index of the last shape in `order` that covers it, or 0."""
+# %% ../../nbs/core/27_rasterising.ipynb #74b90a09
+def _draw(parts: np.ndarray, order: np.ndarray, size: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The flat indices of the pixels that the shapes in `order` cover, and the index of the last that covers each."""
+    from rasterio import Affine
     from rasterio.features import rasterize
 
-    drawn, is_point = np.zeros(size, np.int32), shapely.get_type_id(parts[order]) == 0
-    if not is_point.all():
-        rasterize(zip(parts[order[~is_point]], (1 + np.flatnonzero(~is_point)).tolist()), out=drawn)
+    is_point, (_, top, _, bottom) = shapely.get_type_id(parts[order]) == 0, shapely.bounds(parts[order]).T
     cols, rows = np.floor(shapely.get_coordinates(parts[order[is_point]])).astype(int).T
-    inside = (rows < size[0]) & (cols < size[1])
-    np.maximum.at(drawn, (rows[inside], cols[inside]), 1 + np.flatnonzero(is_point)[inside].astype(np.int32))
-    return np.append(0, order + 1).astype(np.int32)[drawn]
+    pixels, ranks = [], []
+    for strip in strips((*size, 4)):
+        drawn = np.zeros((strip.stop - strip.start, size[1]), np.int32)
+        if len(here := np.flatnonzero(~is_point & (bottom >= strip.start) & (top <= strip.stop))):
+            rasterize(
+                zip(parts[order[here]], (1 + here).tolist()), out=drawn, transform=Affine.translation(0, strip.start)
+            )
+        inside = (rows >= strip.start) & (rows < strip.stop) & (cols < size[1])
+        points = 1 + np.flatnonzero(is_point)[inside].astype(np.int32)
+        np.maximum.at(drawn, (rows[inside] - strip.start, cols[inside]), points)
+        pixels.append(strip.start * size[1] + np.flatnonzero(drawn > 0))
+        ranks.append(drawn[drawn > 0])
+    return np.concatenate(pixels), order[np.concatenate(ranks) - 1]
 
 
-def _fields(drawn: np.ndarray, ids: np.ndarray, is_point: np.ndarray) -> np.ndarray | None:
-    """A number for each polygon, and for each patch of touching points."""
+def _fields(
+    drawn: np.ndarray, ids: np.ndarray, pixels: np.ndarray, is_point: np.ndarray, size: tuple[int, ...]
+) -> np.ndarray | None:
+    """A map with a number for each polygon, and for each patch of touching points."""
     if is_point.all():
         return None
-    fields = np.where(ids > 0, drawn, 0)
-    if is_point.any():
-        from skimage.measure import label
-
-        patches = label(np.where(np.append(False, is_point)[drawn], ids, 0), connectivity=2)
-        fields = np.where(patches > 0, patches + len(is_point), fields)
-    return fields.astype(np.int32)
+    fields, points = 1 + drawn.astype(np.int32), is_point[drawn]
+    fields[points] = len(is_point) + patch_numbers(ids[points], pixels[points], size[1])
+    return map_of(fields, pixels, size)
 
 
 def draw_shapes(groups: list[Shapes], scene: Scene, known: Mapping[int, str]) -> tuple[LabelMap, list[str]]:
@@ -192,18 +207,18 @@ def draw_shapes(groups: list[Shapes], scene: Scene, known: Mapping[int, str]) ->
         row, col = top[~near][0] - 0.5, left[~near][0] - 0.5
         raise ValueError(f"row {row:.0f}, column {col:.0f} is outside the scene of shape {size}. Both count from 0.")
     order = np.flatnonzero(near)[np.argsort(classes[near], kind="stable")]
-    drawn, under = _draw(parts, order, size), _draw(parts, order[::-1], size)
-    ids, other = np.append(np.int32(0), classes)[drawn], np.append(np.int32(0), classes)[under]
+    (pixels, drawn), (_, under) = _draw(parts, order, size), _draw(parts, order[::-1], size)
+    ids, other = classes[drawn], classes[under]
     is_point = shapely.get_type_id(parts) == 0
-    used = near & is_point | np.isin(np.arange(1, len(parts) + 1), np.concatenate([drawn[drawn > 0], under[drawn > 0]]))
+    used = near & is_point | np.isin(np.arange(len(parts)), np.r_[drawn, under])
     if not used.all():
         notes.append(f"{(~used).sum()} of {len(parts)} shapes add no pixel, being outside the scene, tiny or covered")
     if (clash := ids != other).any():
         pairs = np.unique(np.column_stack([other[clash], ids[clash]]), axis=0).tolist()
         which = listing((" and ".join(names.get(i, f"class {i}") for i in pair) for pair in pairs), 4)
         notes.append(f"shapes of two classes overlap on {clash.sum():,} pixels, which stay unlabelled: {which}")
-        ids[clash] = 0
+        ids, pixels, drawn = ids[~clash], pixels[~clash], drawn[~clash]
     if not ids.any():
         raise ValueError("the labels miss every pixel of the scene: " + "; ".join(notes) + ".")
     colours = {i: colour for shapes in groups for i, colour in shapes.colours.items()}
-    return LabelMap(ids, names, colours, _fields(drawn, ids, is_point)), notes
+    return LabelMap(map_of(ids, pixels, size), names, colours, _fields(drawn, ids, pixels, is_point, size)), notes

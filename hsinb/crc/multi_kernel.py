@@ -17,7 +17,7 @@ from ..core.tiles import gather
 from .kernel import KernelCRCClassifier
 from ..perception.superpixels import superpixel_means, superpixels
 
-# %% ../../nbs/2_crc/07_multi_kernel.ipynb #cb60bce3
+# %% ../../nbs/2_crc/07_multi_kernel.ipynb #52ef8e0e
 class MeanKernelClassifier(KernelCRCClassifier):
     """Kernel CRC on `n_views` equal blocks of features, under the mean of one RBF kernel for each."""
 
@@ -25,9 +25,9 @@ class MeanKernelClassifier(KernelCRCClassifier):
         super().__init__(lam, gamma, max_atoms)
         self.n_views = n_views
 
-    def _kernel(self, Z: np.ndarray, features: slice = slice(None)) -> np.ndarray:
-        d, one = Z.shape[1] // self.n_views, super()._kernel
-        return np.mean([one(Z, slice(start, start + d)) for start in range(0, Z.shape[1], d)], axis=0)
+    def _kernel(self, X: np.ndarray, features: slice = slice(None)) -> np.ndarray:
+        d, one = X.shape[1] // self.n_views, super()._kernel
+        return sum(one(X, slice(start, start + d)) for start in range(0, X.shape[1], d)) / np.float64(self.n_views)
 
 # %% ../../nbs/2_crc/07_multi_kernel.ipynb #7989ff6e
 SQUARE = 160

@@ -5,11 +5,9 @@
 # %% auto #0
 __all__ = ['MAX_PIXELS', 'MAX_ATOMS', 'thin', 'held_out_scores', 'describe', 'Explanation', 'AutoClassifier']
 
-# %% ../../nbs/3_fpcrc/14_default.ipynb #9f23e355
+# %% ../../nbs/3_fpcrc/14_default.ipynb #04776460
 import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,11 +17,11 @@ from threadpoolctl import threadpool_limits
 
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene, SceneLike
-from ..core.tiles import gather, over_tiles, progress
+from ..core.tiles import Results, gather, in_batches, over_tiles, paint, progress
 from ..crc.sparse import choose_atoms
 from .evidence import Jury, clump_folds, find_clumps, label_spacing
-from .experts import EXPERTS, class_targets
-from .views import Lens, Sight, View, read_views
+from .experts import EXPERTS, class_targets, count_votes
+from .views import SIGHT_DEPTH, Lens, Sight, View, read_views
 
 # %% ../../nbs/3_fpcrc/14_default.ipynb #217f4fe3
 MAX_PIXELS = 100_000  # more training pixels than this are thinned to it
@@ -37,7 +35,7 @@ def thin(y: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
     cap = (left // np.arange(len(sizes), 0, -1)).max()
     return np.sort(order[choose_atoms(y[order], max(int(cap), 2))])
 
-# %% ../../nbs/3_fpcrc/14_default.ipynb #7d38f0ff
+# %% ../../nbs/3_fpcrc/14_default.ipynb #79e5a6d0
 def held_out_scores(
     names: Sequence[str],
     atoms: dict[View, np.ndarray],  # The features of the atoms, which lie at `rows, cols` of the scene
@@ -53,13 +51,13 @@ def held_out_scores(
     A vote has no closed form for the first, and position is no use for the second.
     """
     alone, by_fold, fits = {}, {}, {}
-    voters = {name: replace(EXPERTS[name], about="", vote=0) for name in names if EXPERTS[name].vote}
+    votes = [name for name in names if EXPERTS[name].vote]
     for name in progress(names, "Validating"):
-        expert = voters.get(name, EXPERTS[name])
+        expert = EXPERTS[name].voter
         if expert in fits:  # votes of different reach count the same ballots
             continue
         K = expert.gram(atoms[expert.view])
-        if name not in voters:
+        if name not in votes:
             alone[name] = expert.left_out(K, targets)
         if not expert.view.place:
             fits[expert] = weights = np.zeros((len(K), max(folds.max() + 1, 1), targets.shape[1]), K.dtype)
@@ -68,14 +66,14 @@ def held_out_scores(
                 weights[keep, fold] = expert.weights(K[keep].compress(keep, axis=1), targets[keep])
             by_fold[name] = np.tensordot(K, weights, 1)
 
-    def votes(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        sight = Sight(lens, tile)
-        ballots = {voter: voter.ballots(sight, atoms[voter.view], fits[voter]) for voter in set(voters.values())}
-        return np.stack([EXPERTS[name].count(sight, rows, cols, ballots[v]) for name, v in voters.items()], axis=1)
+    def counted(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        counts = count_votes(voting, lens, tile, atoms[voter.view], fits[voter])
+        return np.stack([count[rows, cols] for count in counts], axis=1)
 
-    if voters:
-        found = gather(votes, scene, rows, cols, max(EXPERTS[name].reach for name in voters))
-        by_fold.update(zip(voters, found.swapaxes(0, 1)))
+    if voting := [EXPERTS[name] for name in votes]:
+        voter, halo = voting[0].voter, max(expert.reach for expert in voting)
+        found = gather(counted, scene, rows, cols, halo, 2 * fits[voter][0].size + 16, lazy=True)
+        by_fold.update(zip(votes, found.swapaxes(0, 1)))
     return alone, {name: scores[np.arange(len(folds)), folds] for name, scores in by_fold.items()}
 
 # %% ../../nbs/3_fpcrc/14_default.ipynb #dfd00f6a
@@ -95,7 +93,7 @@ class Explanation(str):
     def __repr__(self) -> str:
         return str(self)
 
-# %% ../../nbs/3_fpcrc/14_default.ipynb #0b6402bc
+# %% ../../nbs/3_fpcrc/14_default.ipynb #364ff865
 class AutoClassifier(SceneClassifier):
     """The classifier to try first. It chooses its features, scale and regularisation from the training labels.
 
@@ -167,21 +165,49 @@ class AutoClassifier(SceneClassifier):
             for name, expert in progress(heard.items(), "Fitting")
         }
 
+    @property
+    def _lazy_depth(self) -> int:
+        voting = sum(EXPERTS[name].vote > 0 for name in self.weights_)
+        return (1 + voting) * len(self.classes_) + 20 if voting else SIGHT_DEPTH + 3 * len(self.classes_)
+
+    def _nearness(self, tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """1 within `near_radius_` of a label, falling to 0 at twice that."""
+        tree, radius = KDTree(self.positions_ - tile.origin), self.near_radius_
+
+        def of_batch(batch: slice) -> np.ndarray:
+            gaps = tree.query(np.column_stack([rows[batch], cols[batch]]), distance_upper_bound=2 * radius)[0]
+            return np.clip(2 - gaps / radius, 0, 1).astype(np.float32)
+
+        return in_batches(of_batch, len(rows), 8192)
+
+    def _verdicts(self, jury: Jury, tile: Scene, asked: np.ndarray) -> Results:
+        """A jury's probabilities for the `asked` pixels of a tile, a part of the tile at a time."""
+        votes = {name: EXPERTS[name] for name in jury.share if EXPERTS[name].vote}
+        others, counts = {name: EXPERTS[name] for name in jury.share if name not in votes}, []
+        if first := next(iter(votes), None):
+            counts = count_votes([*votes.values()], self.lens_, tile, self.atoms_[first], self.weights_[first])
+
+        def of_part(part: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+            sight = Sight(self.lens_, part, [expert.view for expert in others.values()])
+            top, left = np.subtract(part.origin, tile.origin)
+            scores = {name: count[rows + top, cols + left] for name, count in zip(votes, counts)}
+            for name, expert in others.items():
+                scores[name] = expert.scores(sight, rows, cols, self.atoms_[name], self.weights_[name])
+            return in_batches(lambda b: jury.probabilities({name: s[b] for name, s in scores.items()}), len(rows), 8192)
+
+        halo = max((expert.reach for expert in others.values()), default=0)
+        return over_tiles(of_part, tile, asked, halo, depth=SIGHT_DEPTH + 3 * len(self.classes_), lazy=True)
+
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
-        near = np.zeros(len(rows))
-        if same_site:  # 1 within the radius, falling to 0 at twice the radius
-            here, radius = np.column_stack([rows, cols]) + tile.origin, self.near_radius_
-            near = np.clip(2 - KDTree(self.positions_).query(here, distance_upper_bound=2 * radius)[0] / radius, 0, 1)
-        sight, juries = Sight(self.lens_, tile), [(self.near_, near), (self.far_, 1 - near)]
-        probabilities, scores = np.zeros((len(rows), len(self.classes_)), np.float32), {}
-        for name, weights in self.weights_.items():
-            asked = np.any([say > 0 for jury, say in juries if name in jury.share], axis=0)
-            scores[name] = np.zeros_like(probabilities)
-            if asked.any():
-                scores[name][asked] = EXPERTS[name].scores(sight, rows[asked], cols[asked], self.atoms_[name], weights)
-        for jury, say in juries:
-            probabilities += say[:, None].astype(np.float32) * jury.probabilities(scores)
-        return probabilities
+        near, far = np.zeros((2, *tile.shape[:2]), np.float32)
+        if same_site and self.near_ != self.far_:
+            near[rows, cols] = self._nearness(tile, rows, cols)
+        far[rows, cols] = 1 - near[rows, cols]
+        probabilities = np.zeros((*tile.shape[:2], len(self.classes_)), np.float32)
+        for jury, say in (self.far_, far), (self.near_, near):
+            for down, across, found in self._verdicts(jury, tile, say > 0) if say.any() else ():
+                probabilities[down, across] += say[down, across, None] * found
+        return probabilities[rows, cols]
 
     def predict_proba(
         self, scene: SceneLike, *, same_site: bool | None = None, where: ArrayLike | None = None
@@ -194,21 +220,23 @@ class AutoClassifier(SceneClassifier):
     ) -> np.ndarray:
         """(rows, cols): the probability of the predicted class; NaN where there is no data."""
         scene, wanted, same_site = self._prepare(scene, same_site, where)
-        confidence = np.full(scene.shape[:2], np.nan, np.float32)
-        for rows, cols, found in over_tiles(partial(self._scores, same_site=same_site), scene, wanted, self.halo):
-            confidence[rows, cols] = found.max(axis=1)
-        return confidence
+
+        def best(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+            return self._scores(tile, rows, cols, same_site).max(axis=1)
+
+        return paint(np.full(scene.shape[:2], np.nan, np.float32), self._tiles(best, scene, wanted))
 
     def explain(self) -> str:
         """What was chosen, and on what evidence, in plain words."""
         check_is_fitted(self)
         near, far = (max(jury.share, key=jury.share.__getitem__) for jury in (self.near_, self.far_))
         held = "a strip of a clump" if self.in_strips_ else "whole clumps"
+        alone = held if self.near_ == self.far_ else "one"  # a vote cannot leave out a single pixel
         paragraphs = [
             f"Learnt from {len(self.positions_):,} pixels in {self.n_clumps_:,} clumps of {len(self.classes_)} classes."
             + (" No class has a second pixel to validate on, so this is a guess." if not self.far_.n_pixels else ""),
             f"Within {self.near_radius_:.0f} pixels of a label, the map relies most on {EXPERTS[near].about}. "
-            f"This was validated on {self.near_.n_pixels:,} pixels, left out one at a time:",
+            f"This was validated on {self.near_.n_pixels:,} pixels, leaving out {alone} at a time:",
             f"Beyond {2 * self.near_radius_:.0f} pixels, and on other scenes, it relies most on {EXPERTS[far].about}. "
             + ("That is the widest vote that did little harm. " if self.far_.by_rule else "")
             + f"This was validated by leaving out {held} at a time:",

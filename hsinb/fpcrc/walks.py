@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['Pair', 'edge_steps', 'median_step', 'Walk']
 
-# %% ../../nbs/3_fpcrc/10_walks.ipynb #169c8c88
+# %% ../../nbs/3_fpcrc/10_walks.ipynb #6264979b
 import numpy as np
 from numba import njit
 from scipy.ndimage import gaussian_filter1d
 
+from ..core.tiles import in_batches
+
 Pair = tuple[np.ndarray, np.ndarray]  # a value for each link between pixels: along rows, and along columns
 
-# %% ../../nbs/3_fpcrc/10_walks.ipynb #6846b8ee
+# %% ../../nbs/3_fpcrc/10_walks.ipynb #feef4509
 def edge_steps(guide: np.ndarray, valid: np.ndarray, along: float = 0) -> Pair:
     """How much the (rows, cols, bands) `guide` changes to the next pixel on the right, and below. NaN beside no data.
 
@@ -26,7 +28,13 @@ def edge_steps(guide: np.ndarray, valid: np.ndarray, along: float = 0) -> Pair:
             change = gaussian_filter1d(change, along, axis=0, truncate=3)
         return np.where(joined, np.sqrt(np.einsum("ijk,ijk->ij", change, change)), np.nan)
 
-    return one_way(guide, valid), one_way(guide.swapaxes(0, 1), valid.T).T
+    def by_parts(guide: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        def links(part: slice) -> np.ndarray:
+            return one_way(*(image[:, part.start : part.stop + 1] for image in (guide, valid))).T
+
+        return in_batches(links, valid.shape[1], max(16, 2**14 // len(valid)))
+
+    return by_parts(guide, valid).T, by_parts(guide.swapaxes(0, 1), valid.T)
 
 
 def median_step(steps: list[np.ndarray]) -> float:
@@ -34,31 +42,40 @@ def median_step(steps: list[np.ndarray]) -> float:
     found = np.concatenate([part[np.isfinite(part)] for part in steps])
     return float(max(np.median(found), found.mean() / 100)) if found.any() else 1.0
 
-# %% ../../nbs/3_fpcrc/10_walks.ipynb #b882bcd9
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _implicit_step(x: np.ndarray, links: np.ndarray, mass: np.ndarray, start: int, stride: int) -> None:
+# %% ../../nbs/3_fpcrc/10_walks.ipynb #3ae4d10a
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _solve_lines(x: np.ndarray, links: np.ndarray, mass: np.ndarray, starts: np.ndarray, stride: int) -> None:
     """Solve (mass + Laplacian of links) u = mass x, in place, on each line of the (pixels, bands) array `x`."""
     (n_lines, length), n_bands = mass.shape, x.shape[1]
-    ahead, carried = np.zeros((length + 1, n_bands), np.float32), np.empty(length, np.float32)
-    for line in range(n_lines):
-        held = np.float32(0)
+    carried, running = np.empty((length, 8), np.float32), np.zeros((8, n_bands), np.float32)
+    for first in range(0, n_lines, 8):  # each pixel waits for the one before it, so eight lines take turns
+        held, count = np.zeros(8, np.float32), min(8, n_lines - first)
         for i in range(length):  # elimination, arranged so that nothing is subtracted and float32 is enough
-            held += mass[line, i]
-            scale = np.float32(1) / (held + links[line, i + 1])
-            own, passed, carried[i] = mass[line, i] * scale, links[line, i] * scale, links[line, i + 1] * scale
-            held *= carried[i]
-            pixel, before, here = x[line * start + i * stride], ahead[i], ahead[i + 1]
-            for b in range(n_bands):
-                here[b] = own * pixel[b] + passed * before[b]
-        after = np.zeros(n_bands, np.float32)
+            for j in range(count):
+                line, at = first + j, np.uint64(starts[first + j] + i * stride)
+                total = held[j] + mass[line, i]
+                scale = np.float32(1) / (total + links[line, i + 1])
+                own, passed, carried[i, j] = mass[line, i] * scale, links[line, i] * scale, links[line, i + 1] * scale
+                held[j] = total * carried[i, j]
+                for b in range(n_bands):
+                    x[at, b] = running[j, b] = own * x[at, b] + passed * running[j, b]
         for i in range(length - 1, -1, -1):
-            pixel, here, share = x[line * start + i * stride], ahead[i + 1], carried[i]
-            for b in range(n_bands):
-                after[b] = here[b] + share * after[b]
-            for b in range(n_bands):
-                pixel[b] = after[b]
+            for j in range(count):
+                at, share = np.uint64(starts[first + j] + i * stride), carried[i, j]
+                for b in range(n_bands):
+                    x[at, b] = running[j, b] = x[at, b] + share * running[j, b]
 
-# %% ../../nbs/3_fpcrc/10_walks.ipynb #2437f8d0
+
+def _implicit_step(x: np.ndarray, links: np.ndarray, mass: np.ndarray, time: float, start: int, stride: int) -> None:
+    """One step on every line, where a line begins every `start` pixels of `x` and goes on by `stride`."""
+
+    def solve(lines: slice) -> np.ndarray:
+        _solve_lines(x, time * links[lines], mass[lines], start * np.arange(lines.start, lines.stop), stride)
+        return np.empty(0)
+
+    in_batches(solve, len(mass), 8 * max(1, 2**17 * len(mass) // x.size))
+
+# %% ../../nbs/3_fpcrc/10_walks.ipynb #bc326d77
 class Walk:
     """A random walk on an image's pixels that seldom crosses an edge."""
 
@@ -74,12 +91,12 @@ class Walk:
         total = self.across[:, 1:] + self.across[:, :-1] + (self.down[:, 1:] + self.down[:, :-1]).T
         self.mass = np.ascontiguousarray(total / 4 + np.float32(1e-20))
 
-    def average(self, values: np.ndarray, sigma: float, n_steps: int = 6) -> np.ndarray:
+    def average(self, values: np.ndarray, sigma: float, n_steps: int = 6, overwrite: bool = False) -> np.ndarray:
         """The mean of finite (rows, cols, k) `values` over where walks end: about `sigma` away, edges allowing."""
-        out, n_cols = np.array(values, np.float32, order="C"), self.mass.shape[1]
+        out, n_cols = np.array(values, np.float32, order="C", copy=None if overwrite else True), self.mass.shape[1]
         flat, turned = out.reshape(self.mass.size, -1), np.ascontiguousarray(self.mass.T)
         times = 0.7 ** np.arange(n_steps)  # the short steps at the end wipe out the streaks of the long ones
         for time in (times * sigma**2 / 2 / times.sum()).astype(np.float32) if sigma else ():
-            _implicit_step(flat, time * self.across, self.mass, n_cols, 1)
-            _implicit_step(flat, time * self.down, turned, 1, n_cols)
+            _implicit_step(flat, self.across, self.mass, time, n_cols, 1)
+            _implicit_step(flat, self.down, turned, time, 1, n_cols)
         return out

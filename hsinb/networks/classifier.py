@@ -156,7 +156,7 @@ def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
     """A module's state as NumPy arrays."""
     return {name: np.array(value.detach().cpu().numpy(), order="C") for name, value in network.state_dict().items()}
 
-# %% ../../nbs/4_networks/03_classifier.ipynb #ba8a37bb
+# %% ../../nbs/4_networks/03_classifier.ipynb #2206d7f1
 @dataclass(kw_only=True, eq=False, repr=False)
 class NetworkClassifier(NetworkSettings, SceneClassifier):
     """Base of the networks. A subclass defines `_build`, and may define `reach` and `_learn_inputs`.
@@ -271,7 +271,7 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
         """`func` of all the pixels, a part at a time, without gradients."""
         parts = list(pixels.parts(self.MAX_AREA))
         with torch.no_grad():
-            found = torch.cat([func(pixels[part]) for part in progress(parts, "Pixels", disable=len(parts) == 1)])
+            found = torch.cat([func(pixels[part]) for part in progress(parts, "Pixels")])
         return found[torch.cat(parts).argsort()].cpu().numpy()
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:

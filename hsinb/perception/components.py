@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['neighbour_pairs', 'Components']
 
-# %% ../../nbs/1_perception/03_components.ipynb #ba9e0da4
+# %% ../../nbs/1_perception/03_components.ipynb #2bf8c2e9
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
+from ..core.tiles import in_batches
 
 # %% ../../nbs/1_perception/03_components.ipynb #a0dd68dd
 def neighbour_pairs(scene: Scene, n: int = 12_000, lag: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -35,14 +36,20 @@ def neighbour_pairs(scene: Scene, n: int = 12_000, lag: int = 1) -> tuple[np.nda
     both = scene.at(np.r_[rows[row], rows[row] + lag * down], np.r_[col, col + lag * (1 - down)])
     return both[: len(pick)], both[len(pick) :]
 
-# %% ../../nbs/1_perception/03_components.ipynb #6e599d42
+# %% ../../nbs/1_perception/03_components.ipynb #8a49a298
 def _mean_outer(rows: np.ndarray, origin: np.ndarray) -> np.ndarray:
     """The mean of v v' over v = rows - origin, in float64, a block at a time so that it stays in the cache."""
-    origin, total = np.broadcast_to(origin, rows.shape), np.zeros((rows.shape[1],) * 2)
-    for start in range(0, len(rows), 1024):
-        block = np.subtract(rows[start : start + 1024], origin[start : start + 1024], dtype=float)
-        total += block.T @ block
-    return total / max(len(rows), 1)
+    origin, count = np.broadcast_to(origin, rows.shape), max(len(rows), 1)
+
+    def total(part: slice) -> np.ndarray:
+        found = np.zeros((1, rows.shape[1], rows.shape[1]))
+        for start in range(part.start, part.stop, 1024):
+            block = slice(start, min(start + 1024, part.stop))
+            offsets = np.subtract(rows[block], origin[block], dtype=float)
+            found += offsets.T @ offsets
+        return found
+
+    return in_batches(total, count, max(1024, -(-count // 4))).sum(axis=0) / count
 
 
 class Components(BaseEstimator):
@@ -93,8 +100,9 @@ class Components(BaseEstimator):
             raise ValueError(f"The components were fitted on {len(self.mean_)} bands; got {n_bands}.")
         if isinstance(data, Scene):
             return data.map_spectra(self.transform)
-        out = np.asarray(data, np.float32).reshape(-1, n_bands) @ self.components_.T.astype(np.float32)
-        out -= (self.components_ @ self.mean_).astype(np.float32)
+        spectra, matrix = np.asarray(data, np.float32).reshape(-1, n_bands), self.components_.T.astype(np.float32)
+        middle = (self.components_ @ self.mean_).astype(np.float32)
+        out = in_batches(lambda batch: spectra[batch] @ matrix - middle, max(len(spectra), 1), 4096)
         return out.reshape(*np.shape(data)[:-1], len(self.components_))
 
     def fit_transform(self, scene: SceneLike, y: None = None) -> Scene:

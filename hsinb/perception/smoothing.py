@@ -73,11 +73,11 @@ def _recursive_filter(
             _smooth_lines(out.reshape(-1, n_bands), links, starts, stride)
     return out
 
-# %% ../../nbs/1_perception/06_smoothing.ipynb #13a19c66
-def typical_step(guide: SceneLike) -> float:
-    """The median root-mean-square difference between adjacent pixels: about what noise alone produces."""
+# %% ../../nbs/1_perception/06_smoothing.ipynb #99c9d080
+def typical_step(guide: SceneLike, units: np.ndarray | float = 1) -> float:
+    """The median root-mean-square difference between adjacent pixels, each band in its `units`: about the noise."""
     first, second = neighbour_pairs(as_scene(guide), 2000)
-    steps = np.sqrt(np.square(first - second, dtype=float).mean(axis=1))
+    steps = np.sqrt(np.square((first - second) / units, dtype=float).mean(axis=1))
     return float(np.median(steps[steps > 0])) if steps.any() else 1.0
 
 

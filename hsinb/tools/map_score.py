@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Fold', 'choose_folds', 'MapScore', 'score_map']
 
-# %% ../../nbs/tools/12_map_score.ipynb #ab05d597
+# %% ../../nbs/tools/12_map_score.ipynb #d87a0a1f
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,14 +16,14 @@ from sklearn.base import clone
 
 from ..basics.baselines import CONTROL, NearestLabel
 from ..basics.scores import Scores, evaluate
-from ..basics.splits import block_grid, deal_folds, field_ids, within
+from ..basics.splits import block_side, deal_folds, field_ids, fold_groups, within
 from ..core.estimator import check_number
-from ..core.labels import LabelMap, as_labels
+from ..core.labels import LabelMap, as_labels, map_of
 from ..core.paths import listing
 from ..core.scene import SceneLike, as_scene
 from ..core.tiles import progress
 
-# %% ../../nbs/tools/12_map_score.ipynb #f284f3da
+# %% ../../nbs/tools/12_map_score.ipynb #e96e4686
 Fold = tuple[np.ndarray, np.ndarray]  # flat indices of the training pixels and of the test pixels
 
 
@@ -31,7 +31,7 @@ def _protocols(labels: LabelMap, buffer: int) -> Iterator[tuple[int, int | None]
     """(buffer, block side) from the strictest down; a side of None holds out polygons."""
     if labels.fields is not None:
         yield buffer, None
-    block = block_grid(labels, None, buffer)[1]
+    block = block_side(labels, None, buffer)
     while True:
         yield buffer, block
         if block == 1:
@@ -41,9 +41,9 @@ def _protocols(labels: LabelMap, buffer: int) -> Iterator[tuple[int, int | None]
 
 
 def _folds(labels: LabelMap, fold_of: np.ndarray, buffer: int) -> list[Fold]:
-    ids, folds = np.asarray(labels), []
+    ids, labelled, folds = np.asarray(labels), np.flatnonzero(labels > 0), []
     for k in range(fold_of.max() + 1):
-        train, test = np.flatnonzero((ids > 0) & ~within(fold_of == k, buffer)), np.flatnonzero(fold_of == k)
+        train, test = labelled[~within(fold_of == k, buffer).flat[labelled]], labelled[fold_of.flat[labelled] == k]
         known = np.unique(ids.flat[train])
         if len(known) > 1 and (testable := np.isin(ids.flat[test], known)).any():
             folds.append((train, test[testable]))
@@ -52,15 +52,14 @@ def _folds(labels: LabelMap, fold_of: np.ndarray, buffer: int) -> list[Fold]:
 
 def choose_folds(labels: LabelMap, n_folds: int, buffer: int, random_state: int | None) -> tuple[list[Fold], str, int]:
     """The folds of the strictest protocol that the labels allow, its name, and its buffer."""
-    labelled = labels > 0
+    n_labelled = np.count_nonzero(labels)
     for gap, block in _protocols(labels, buffer):
-        groups = field_ids(labels) if block is None else block_grid(labels, block)[0]
-        if (count := min(n_folds, len(np.unique(groups[labelled])))) < 2:
+        if (count := min(n_folds, int(fold_groups(labels, gap, block)[0].max()) + 1)) < 2:
             continue
         fold_of, protocol = deal_folds(labels, count, gap, block, random_state)
         folds = _folds(labels, fold_of, gap)
         tested = np.concatenate([np.empty(0, int), *(np.asarray(labels).flat[test] for _, test in folds)])
-        if len(tested) >= 2 / 3 * labelled.sum() and len(np.unique(tested)) >= max(2, len(labels.classes) / 2):
+        if len(tested) >= 2 / 3 * n_labelled and len(np.unique(tested)) >= max(2, len(labels.classes) / 2):
             return folds, protocol, gap
     raise ValueError("There are too few labels to hold any out: most classes need at least two pixels.")
 
@@ -110,7 +109,7 @@ def _cautions(labels: LabelMap, folds: list[Fold], narrowed: bool, scores: Score
         cautions.append("The control reads no spectrum and does as well, so this score shows little about the model.")
     return cautions
 
-# %% ../../nbs/tools/12_map_score.ipynb #3eeaebbd
+# %% ../../nbs/tools/12_map_score.ipynb #197eadca
 def score_map(
     model: Any,  # A scene classifier; copies of it are fitted
     scene: SceneLike,
@@ -123,22 +122,21 @@ def score_map(
     scene, labels = as_scene(scene), as_labels(labels)
     check_number("n_folds", n_folds, 2, whole=True)
     check_number("buffer", buffer, whole=True)
-    labels = labels.only(scene.check_mask(labels, "The label map") & scene.valid)
+    if (scene.check_mask(labels, "The label map") & ~scene.valid).any():
+        labels = labels.only(scene.valid)
     if not labels.any():
         raise ValueError("No labelled pixel has data.")
     folds, protocol, gap = choose_folds(labels, n_folds, buffer, random_state)
 
-    def only(pixels: np.ndarray) -> LabelMap:
-        mask = np.zeros(labels.shape, bool)
-        mask.flat[pixels] = True
-        return labels.only(mask)
+    def mask(pixels: np.ndarray) -> np.ndarray:
+        return map_of(np.ones(len(pixels), bool), pixels, labels.shape)
 
     truth, predicted, nearest = (list[np.ndarray]() for _ in range(3))
     for train, test in progress(folds, "Folds"):
-        known, wanted = only(train), only(test)
         truth.append(np.asarray(labels).flat[test])
         for found, each in ((predicted, model), (nearest, NearestLabel())):
-            found.append(np.asarray(clone(each).fit(scene, known).predict(scene, where=wanted)).flat[test])
+            fitted = clone(each).fit(scene, labels.only(mask(train)))
+            found.append(np.asarray(fitted.predict(scene, where=mask(test))).flat[test])
     pooled = LabelMap(np.concatenate(truth)[None], labels.names, protocol=protocol)
     scores, control = (evaluate(np.concatenate(found)[None], pooled) for found in (predicted, nearest))
     name = type(model).__name__ + " (transductive)" * model.transductive

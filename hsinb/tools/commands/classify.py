@@ -67,7 +67,7 @@ def classifier_named(name: str) -> Any:
             return getattr(hsinb, public)()
     raise ValueError(f"There is no classifier named {name!r}. Choose from: {', '.join(classifier_names())}.")
 
-# %% ../../../nbs/tools/commands/12_classify.ipynb #46e0e845
+# %% ../../../nbs/tools/commands/12_classify.ipynb #ecffa886
 def run(args: argparse.Namespace) -> None:
     from hsinb.core.atomic import writable
     from hsinb.core.estimator import check_number
@@ -81,8 +81,11 @@ def run(args: argparse.Namespace) -> None:
     taken = options.check_output(args, *scene.sources, *labels.sources)
     if args.save_model and writable(args.save_model, scene.sources + labels.sources) in map(Path.resolve, taken):
         raise ValueError("The map and the model need different names.")
-    usable, lost = labels.only(scene.valid), int(((labels > 0) & ~scene.valid).sum())
-    counts = f"Labels: {int((usable > 0).sum()):,} pixels in {len(usable.classes)} classes"
+    usable = labels[(labels > 0) & scene.valid]
+    counts, lost = (
+        f"Labels: {len(usable):,} pixels in {len(set(usable))} classes",
+        int((labels > 0).sum()) - len(usable),
+    )
     print(counts + f"; {lost:,} more have no data" * bool(lost), flush=True)
     model.fit(scene, labels)
     options.write_output(args, model.predict(scene), scene)
