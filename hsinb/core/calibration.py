@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BLOCK_VALUES', 'equals_no_data', 'Calibrated', 'calibrate']
 
-# %% ../../nbs/core/23_calibration.ipynb #de5b36e3
+# %% ../../nbs/core/23_calibration.ipynb #10e5c2a0
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,14 +15,13 @@ import numpy as np
 from .cubes import LazyCube, strips
 from .paths import listing
 from .stored import Stored, in_memory
-from .tiles import in_batches, progress
+from .tiles import batches, on_cores, progress
 
 BLOCK_VALUES = 2**19  # worked on at a time, so that each step finds them in the processor's cache
 
 
-def _in_blocks(work: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
-    """The results of `work` for each few rows of an array, computed on all cores."""
-    return in_batches(work, shape[0], max(1, BLOCK_VALUES // (shape[1] * shape[2])))
+def _blocks(shape: tuple[int, ...]) -> list[slice]:
+    return batches(shape[0], max(1, BLOCK_VALUES // (shape[1] * shape[2])))
 
 
 def _runs(keep: np.ndarray) -> list[slice]:
@@ -37,7 +36,7 @@ def equals_no_data(values: np.ndarray, no_data: float) -> np.ndarray:
         return values < np.float32(-1e30) if no_data < 0 else values > np.float32(1e30)
     return values == values.dtype.type(no_data)
 
-# %% ../../nbs/core/23_calibration.ipynb #5748b11e
+# %% ../../nbs/core/23_calibration.ipynb #37ede6dd
 def _missing(values: np.ndarray, no_data: float | None) -> np.ndarray | None:
     """Where values are missing, or None if a glance at their range shows that none is."""
     if values.dtype.itemsize > 2:
@@ -61,20 +60,20 @@ def _scan(stored: Stored, good: np.ndarray, no_data: float | None) -> tuple[np.n
 
     def count(strip: np.ndarray, rows: slice, part: slice) -> np.ndarray:
         if (missing := _missing(strip[part], no_data)) is None:
-            return np.zeros((1, len(good)), bool)
+            return np.zeros(len(good), bool)
         for run in runs:
             missed[rows][part] += missing[..., run].sum(axis=2, dtype=np.uint16)
             if no_data == 0 and strip.dtype.kind == "f":
                 broken[rows][part] |= ~np.isfinite(strip[part, :, run]).all(axis=2)
-        return np.atleast_2d(missing.all(axis=(0, 1)))
+        return missing.all(axis=(0, 1))
 
     for rows in progress(list(strips(stored.shape)), "Looking for no-data"):
         strip = stored.read(rows, slice(0, stored.shape[1]))
-        empty &= _in_blocks(partial(count, strip, rows), strip.shape).all(axis=0)
+        empty &= np.all(on_cores(partial(count, strip, rows), _blocks(strip.shape)), axis=0)
     some = missed < good.sum()
     return empty, some & ~broken if no_data == 0 else missed == empty.sum(), some
 
-# %% ../../nbs/core/23_calibration.ipynb #df54b00a
+# %% ../../nbs/core/23_calibration.ipynb #b67b072f
 @dataclass(frozen=True, eq=False)
 class Calibrated:
     """Windows of a stored raster as float32: kept bands only, NaN for no data, and scaled after that."""
@@ -90,7 +89,7 @@ class Calibrated:
         out = np.empty((*raw.shape[:2], int(self.keep.sum())), np.float32)
 
         @np.errstate(over="ignore", invalid="ignore")
-        def fill(part: slice) -> np.ndarray:
+        def fill(part: slice) -> None:
             # Gathered in the file's order first: transposing straight from a file misses the cache at every value.
             near, block = raw[part] if raw.strides[2] == raw.itemsize else raw[part].copy(order="K"), out[part]
             np.concatenate([near[..., run] for run in runs], axis=2, out=block, casting="unsafe")
@@ -101,9 +100,8 @@ class Calibrated:
                 block *= self.gain
             if self.offset is not None:
                 block += self.offset
-            return np.empty(0)
 
-        _in_blocks(fill, raw.shape)
+        on_cores(fill, _blocks(raw.shape))
         return out
 
 # %% ../../nbs/core/23_calibration.ipynb #317bf179

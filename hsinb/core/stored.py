@@ -6,7 +6,7 @@
 __all__ = ['MAPPED_BYTES', 'CELL_VALUES', 'CACHE_BYTES', 'Stored', 'in_memory', 'FileWindows', 'as_laid_out', 'RawWindows',
            'BlockWindows']
 
-# %% ../../nbs/core/12_stored.ipynb #92929e0e
+# %% ../../nbs/core/12_stored.ipynb #1500f35a
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from .paths import about
-from .tiles import in_batches
+from .tiles import batches, on_cores
 
 
 @dataclass(eq=False)
@@ -71,7 +71,7 @@ class FileWindows:
                 raise ValueError("the file has changed since it was opened. Read it again.")
             return self._read(rows, cols)
 
-# %% ../../nbs/core/12_stored.ipynb #d4cb38f4
+# %% ../../nbs/core/12_stored.ipynb #836f47b7
 MAPPED_BYTES = 2**27
 
 
@@ -94,13 +94,16 @@ class RawWindows(FileWindows):
     def _read(self, rows: slice, cols: slice) -> np.ndarray:
         window = self._mapped(rows, cols).transpose(self.axes)
         touched = min(window.strides[0], window.shape[1] * window.strides[1] + 2**22)  # a page may be 2 MB
-        if (step := max(1, MAPPED_BYTES // touched)) < len(window):
+
+        def copy_out(part: slice) -> None:
+            window[part] = self._mapped(rows, cols).transpose(self.axes)[part]
+
+        if len(window) * touched > MAPPED_BYTES:
             window = np.empty(window.shape, self.dtype)
-            for at in range(0, len(window), step):
-                window[at : at + step] = self._mapped(rows, cols).transpose(self.axes)[at : at + step]
+            on_cores(copy_out, batches(len(window), max(1, MAPPED_BYTES // 4 // touched)), "Reading")
         return window.transpose(np.argsort(self.axes))
 
-# %% ../../nbs/core/12_stored.ipynb #7c10f541
+# %% ../../nbs/core/12_stored.ipynb #d00beed9
 CELL_VALUES, CACHE_BYTES = 2**22, 400 * 10**6
 
 
@@ -138,12 +141,11 @@ class BlockWindows(FileWindows):
         out, cell_at = as_laid_out(np.empty(np.prod(shape), self.dtype), shape, self.axes), self._cell_at
         corners = list(product(*(range(s.start - s.start % n, s.stop, n) for s, n in zip((rows, cols), self.cell))))
 
-        def paste(one: slice) -> np.ndarray:
-            top, left = corners[one.start]
+        def paste(corner: tuple[int, ...]) -> None:
+            top, left = corner
             down, across = max(rows.start - top, 0), max(cols.start - left, 0)
             part = cell_at(top, left)[down : rows.stop - top, across : cols.stop - left]
             out[top + down - rows.start :, left + across - cols.start :][: len(part), : part.shape[1]] = part
-            return np.empty(0)
 
-        in_batches(paste, len(corners), 1)
+        on_cores(paste, corners, "Decoding")
         return out

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_PIXELS', 'MAX_ATOMS', 'thin', 'held_out_scores', 'describe', 'Explanation', 'AutoClassifier']
 
-# %% ../../nbs/3_fpcrc/14_default.ipynb #04776460
+# %% ../../nbs/3_fpcrc/14_default.ipynb #b7539df7
 import textwrap
 from collections.abc import Sequence
 
@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene, SceneLike
-from ..core.tiles import Results, gather, in_batches, over_tiles, paint, progress
+from ..core.tiles import Results, gather, in_batches, on_cores, over_tiles, paint, progress
 from ..crc.sparse import choose_atoms
 from .evidence import Jury, clump_folds, find_clumps, label_spacing
-from .experts import EXPERTS, class_targets, count_votes
+from .experts import EXPERTS, Expert, class_targets, count_votes
 from .views import SIGHT_DEPTH, Lens, Sight, View, read_views
 
 # %% ../../nbs/3_fpcrc/14_default.ipynb #217f4fe3
@@ -35,7 +34,7 @@ def thin(y: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
     cap = (left // np.arange(len(sizes), 0, -1)).max()
     return np.sort(order[choose_atoms(y[order], max(int(cap), 2))])
 
-# %% ../../nbs/3_fpcrc/14_default.ipynb #79e5a6d0
+# %% ../../nbs/3_fpcrc/14_default.ipynb #d3768230
 def held_out_scores(
     names: Sequence[str],
     atoms: dict[View, np.ndarray],  # The features of the atoms, which lie at `rows, cols` of the scene
@@ -50,31 +49,35 @@ def held_out_scores(
 
     A vote has no closed form for the first, and position is no use for the second.
     """
-    alone, by_fold, fits = {}, {}, {}
-    votes = [name for name in names if EXPERTS[name].vote]
-    for name in progress(names, "Validating"):
-        expert = EXPERTS[name].voter
-        if expert in fits:  # votes of different reach count the same ballots
-            continue
+    alone, by_fold, fits = dict[Expert, np.ndarray](), dict[Expert, np.ndarray](), dict[Expert, np.ndarray]()
+
+    def validate(expert: Expert) -> None:
         K = expert.gram(atoms[expert.view])
-        if name not in votes:
-            alone[name] = expert.left_out(K, targets)
+        if not expert.vote:
+            alone[expert] = expert.left_out(K, targets)
         if not expert.view.place:
             fits[expert] = weights = np.zeros((len(K), max(folds.max() + 1, 1), targets.shape[1]), K.dtype)
             for fold in range(weights.shape[1]):
                 keep = folds != fold
                 weights[keep, fold] = expert.weights(K[keep].compress(keep, axis=1), targets[keep])
-            by_fold[name] = np.tensordot(K, weights, 1)
+            by_fold[expert] = np.tensordot(K, weights, 1)
+
+    on_cores(validate, list(dict.fromkeys(EXPERTS[name].voter for name in names)), "Validating")
 
     def counted(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         counts = count_votes(voting, lens, tile, atoms[voter.view], fits[voter])
         return np.stack([count[rows, cols] for count in counts], axis=1)
 
-    if voting := [EXPERTS[name] for name in votes]:
-        voter, halo = voting[0].voter, max(expert.reach for expert in voting)
+    if voting := [EXPERTS[name] for name in names if EXPERTS[name].vote]:
+        voter, widest = voting[0].voter, max(expert.vote for expert in voting)
+        halo = voter.view.reach + int(2.5 * widest)  # less than a seamless map needs, and enough to judge by
         found = gather(counted, scene, rows, cols, halo, 2 * fits[voter][0].size + 16, lazy=True)
-        by_fold.update(zip(votes, found.swapaxes(0, 1)))
-    return alone, {name: scores[np.arange(len(folds)), folds] for name, scores in by_fold.items()}
+        by_fold.update(zip(voting, found.swapaxes(0, 1)))
+    own_fold = np.arange(len(folds)), folds
+    return (
+        {name: alone[EXPERTS[name]] for name in names if EXPERTS[name] in alone},
+        {name: by_fold[EXPERTS[name]][own_fold] for name in names if EXPERTS[name] in by_fold},
+    )
 
 # %% ../../nbs/3_fpcrc/14_default.ipynb #dfd00f6a
 def describe(jury: Jury) -> str:
@@ -93,7 +96,7 @@ class Explanation(str):
     def __repr__(self) -> str:
         return str(self)
 
-# %% ../../nbs/3_fpcrc/14_default.ipynb #364ff865
+# %% ../../nbs/3_fpcrc/14_default.ipynb #fae7ba37
 class AutoClassifier(SceneClassifier):
     """The classifier to try first. It chooses its features, scale and regularisation from the training labels.
 
@@ -131,7 +134,6 @@ class AutoClassifier(SceneClassifier):
             raise ValueError("experts needs one that does not use position, for pixels far from the labels.")
         return [name for name in EXPERTS if name in given]
 
-    @threadpool_limits.wrap(limits=1, user_api="blas")  # on many small solves, threads wait longer than they work
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
         names, rng = self._names(), np.random.default_rng(self.random_state)
         check_number("max_atoms", self.max_atoms, 2, whole=True)
@@ -160,10 +162,14 @@ class AutoClassifier(SceneClassifier):
 
         heard = {name: EXPERTS[name] for name in self.near_.share | self.far_.share}
         self.atoms_ = {name: atoms[expert.view] for name, expert in heard.items()}
-        self.weights_ = {
-            name: expert.fit(features[expert.view], targets, some)
-            for name, expert in progress(heard.items(), "Fitting")
-        }
+
+        def weights(expert: Expert) -> np.ndarray:
+            return expert.fit(features[expert.view], targets, some)
+
+        voters = list(dict.fromkeys(expert.voter for expert in heard.values()))
+        in_turn = len(targets) > 20_000  # each then holds a large kernel, and keeps all cores busy by itself
+        found = list(map(weights, progress(voters, "Fitting"))) if in_turn else on_cores(weights, voters, "Fitting")
+        self.weights_ = {name: found[voters.index(expert.voter)] for name, expert in heard.items()}
 
     @property
     def _lazy_depth(self) -> int:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'WALKS', 'EDGE_REACH', 'SIGHT_DEPTH', 'PixelComponents', 'View', 'Lens', 'Sight', 'read_views']
 
-# %% ../../nbs/3_fpcrc/11_views.ipynb #51a0ad38
+# %% ../../nbs/3_fpcrc/11_views.ipynb #a844c34c
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,7 @@ from ..core.cubes import strips
 from ..core.scene import Scene, SceneLike
 from ..core.tiles import gather
 from .walks import Pair, Walk, edge_steps, median_step
-from ..perception.components import Components
+from ..perception.components import Components, project
 
 # %% ../../nbs/3_fpcrc/11_views.ipynb #0c8acd1d
 class PixelComponents(Components):
@@ -86,7 +86,7 @@ class Lens:
         lens.units = {kind: median_step([part for sight in sights for part in sight.steps(kind)]) for kind in KINDS}
         return lens
 
-# %% ../../nbs/3_fpcrc/11_views.ipynb #712026ec
+# %% ../../nbs/3_fpcrc/11_views.ipynb #ffca64d7
 SIGHT_DEPTH = 180  # about how many values a `Sight` holds for each pixel while it works
 
 
@@ -104,14 +104,15 @@ class Sight:
 
     @cached_property
     def _images(self) -> dict[str, np.ndarray]:
-        components, size = {kind: self.lens.components[kind] for kind in self._kinds}, self.tile.shape[:2]
-        images = {kind: np.empty((*size, len(own.variance_)), np.float32) for kind, own in components.items()}
+        each = {kind: own for kind, own in self.lens.components.items() if kind in self._kinds}
+        matrix = np.vstack([own.components_ for own in each.values()])
+        middle = np.concatenate([own.components_ @ own.mean_ for own in each.values()])
+        image = np.empty((*self.tile.shape[:2], len(matrix)), np.float32)
         for rows in strips(self.tile.shape):
-            cube = self.tile.window(rows, slice(None)).filled()
-            for kind, image in images.items():
-                image[rows] = components[kind].transform(cube)
-                image[rows][~self.tile.valid[rows]] = 0
-        return images
+            image[rows] = project(self.tile.window(rows, slice(None)).filled(), matrix, middle)
+        image[~self.tile.valid] = 0
+        ends = np.cumsum([len(own.variance_) for own in each.values()])
+        return dict(zip(each, np.split(image, ends[:-1], axis=2)))
 
     def _scale(self, kind: str, power: float) -> np.ndarray:
         return (self.lens.components[kind].variance_ ** power).astype(np.float32)

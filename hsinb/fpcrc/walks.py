@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['Pair', 'edge_steps', 'median_step', 'Walk']
 
-# %% ../../nbs/3_fpcrc/10_walks.ipynb #6264979b
+# %% ../../nbs/3_fpcrc/10_walks.ipynb #0fb0536e
 import numpy as np
 from numba import njit
 from scipy.ndimage import gaussian_filter1d
 
-from ..core.tiles import in_batches
+from ..core.tiles import batches, in_batches, on_cores
 
 Pair = tuple[np.ndarray, np.ndarray]  # a value for each link between pixels: along rows, and along columns
 
@@ -42,7 +42,7 @@ def median_step(steps: list[np.ndarray]) -> float:
     found = np.concatenate([part[np.isfinite(part)] for part in steps])
     return float(max(np.median(found), found.mean() / 100)) if found.any() else 1.0
 
-# %% ../../nbs/3_fpcrc/10_walks.ipynb #3ae4d10a
+# %% ../../nbs/3_fpcrc/10_walks.ipynb #63ad4b47
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _solve_lines(x: np.ndarray, links: np.ndarray, mass: np.ndarray, starts: np.ndarray, stride: int) -> None:
     """Solve (mass + Laplacian of links) u = mass x, in place, on each line of the (pixels, bands) array `x`."""
@@ -69,11 +69,10 @@ def _solve_lines(x: np.ndarray, links: np.ndarray, mass: np.ndarray, starts: np.
 def _implicit_step(x: np.ndarray, links: np.ndarray, mass: np.ndarray, time: float, start: int, stride: int) -> None:
     """One step on every line, where a line begins every `start` pixels of `x` and goes on by `stride`."""
 
-    def solve(lines: slice) -> np.ndarray:
+    def solve(lines: slice) -> None:
         _solve_lines(x, time * links[lines], mass[lines], start * np.arange(lines.start, lines.stop), stride)
-        return np.empty(0)
 
-    in_batches(solve, len(mass), 8 * max(1, 2**17 * len(mass) // x.size))
+    on_cores(solve, batches(len(mass), 8 * max(1, 2**16 * len(mass) // x.size)))
 
 # %% ../../nbs/3_fpcrc/10_walks.ipynb #bc326d77
 class Walk:
