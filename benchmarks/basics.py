@@ -10,13 +10,14 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import spectral
+from scipy.ndimage import maximum_filter
 from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
-from sklearn.model_selection import StratifiedGroupKFold, train_test_split
+from sklearn.model_selection import GroupShuffleSplit, StratifiedGroupKFold, train_test_split
 
 import hsinb
 from benchmarks.scenes import mosaic
-from benchmarks.timing import report, timed
+from benchmarks.timing import Race, report, run_races, timed
 from hsinb.basics.baselines import SpectralAngleClassifier
 from hsinb.basics.splits import block_grid
 from hsinb.core.plots import composite
@@ -31,6 +32,14 @@ def sklearn_split(labels: np.ndarray) -> list[np.ndarray]:
     for own, side in zip(maps, sides):
         own.flat[side] = labels.flat[side]
     return maps
+
+
+def sklearn_blocks(labels: np.ndarray, blocks: np.ndarray) -> list[np.ndarray]:
+    """With a buffer, but without balancing the classes."""
+    pixels, train = np.flatnonzero(labels), np.zeros_like(labels)
+    chosen = pixels[next(GroupShuffleSplit(1, train_size=0.3).split(pixels, groups=blocks.flat[pixels]))[0]]
+    train.flat[chosen] = labels.flat[chosen]
+    return [train, labels * ~maximum_filter(train > 0, 9)]
 
 
 def sklearn_folds(labels: np.ndarray, blocks: np.ndarray) -> list[Any]:
@@ -58,13 +67,21 @@ def as_png(draw: Work) -> None:
     plt.close()
 
 
-def races(scene: hsinb.Scene, labels: hsinb.LabelMap) -> Iterator[tuple[str, Work, str, Work]]:
+def races(scene: hsinb.Scene, labels: hsinb.LabelMap) -> Iterator[Race]:
     ids, cube, blocks = np.asarray(labels), np.asarray(scene), block_grid(labels, None, 4)[0]
     classes = np.random.default_rng(0).integers(1, 17, ids.shape)
     angles = hsinb.PerPixel(SpectralAngleClassifier()).fit(scene, labels)
     peer, means = "scikit-learn", angles.classifier_.means_
     yield "`random_split`", partial(hsinb.random_split, labels), peer, partial(sklearn_split, ids)
     yield "`spatial_folds`", partial(hsinb.spatial_folds, labels), peer, partial(sklearn_folds, ids, blocks)
+    yield (
+        "`block_split`",
+        partial(hsinb.block_split, labels),
+        "scikit-learn and SciPy",
+        partial(sklearn_blocks, ids, blocks),
+    )
+    for split in (hsinb.field_split, hsinb.separated_split):
+        yield f"`{split.__name__}`", partial(split, labels), "", None
     yield "`evaluate`", lambda: repr(hsinb.evaluate(classes, labels)), peer, partial(sklearn_scores, classes, ids)
     ours = partial(hsinb.evaluate_clusters, classes, labels)
     yield "`evaluate_clusters`", ours, peer, partial(sklearn_cluster_scores, classes, ids)
@@ -83,6 +100,8 @@ def races(scene: hsinb.Scene, labels: hsinb.LabelMap) -> Iterator[tuple[str, Wor
     )
     theirs = partial(as_png, lambda: plt.imshow(ids, cmap="tab20", interpolation="nearest"))
     yield "A map as a PNG", partial(as_png, partial(hsinb.show, labels)), "Matplotlib `imshow`", theirs
+    yield "`show_maps`", partial(as_png, partial(hsinb.show_maps, {"Scene": scene, "Labels": labels})), "", None
+    yield "`plot_spectra`", partial(as_png, partial(hsinb.plot_spectra, scene, labels)), "", None
 
 
 def start_up() -> None:
@@ -97,8 +116,7 @@ def start_up() -> None:
 def main() -> None:
     plt.switch_backend("agg")
     for side in (145, 1000):
-        for work, ours, peer, theirs in races(*mosaic(side, side, 100)):
-            report(f"{work}, {side} x {side}", timed(ours, 0.3)[0], peer, timed(theirs, 0.3)[0])
+        run_races(races(*mosaic(side, side, 100)), f"{side} x {side}")
     start_up()
 
 

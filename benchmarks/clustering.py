@@ -1,24 +1,29 @@
 """S2ESCC against the SVM's time and against dense losses, and its growth with the scene.
 
-`python -m benchmarks.clustering [pines] [losses] [growth]` runs all three parts, or those named.
+`python -m benchmarks.clustering [pines] [losses] [growth] [others]` runs all parts, or those named.
 """
 
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import torch
+from skimage.filters import rank
+from sklearn.cluster import KMeans
 from torch import Tensor
 from torch.nn.functional import mse_loss, normalize
 from torch_geometric.nn import GCNConv
 
 import hsinb
 from benchmarks.scenes import mosaic
-from benchmarks.timing import report, timed
+from benchmarks.timing import Race, report, run_races, timed
+from hsinb.basics.cluster_baselines import kmeans_map
 from hsinb.clustering.enhancement import enhance_views
 from hsinb.clustering.graphs import superpixel_graph
 from hsinb.clustering.losses import reconstruction_target
 from hsinb.clustering.network import train_branches
+from hsinb.clustering.speckle import majority_filter, open_close
 
 
 def dense_training(views: list[np.ndarray], adjacency: Tensor, epochs: int) -> None:
@@ -74,8 +79,29 @@ def growth() -> None:
     report("S2ESCC, a million pixels", large, "A tenth of them", small, f"{large_note}; against {small_note}")
 
 
+def others() -> None:
+    for side in (145, 700):
+        scene, labels = mosaic(side, side, 100)
+        X, noisy = (
+            scene.spectra(),
+            hsinb.CRC().fit(scene, hsinb.random_split(labels, per_class=10).train).predict(scene),
+        )
+        modal = partial(rank.modal, np.asarray(noisy, np.uint8), np.ones((5, 5)))
+        races: list[Race] = [
+            (
+                "`kmeans_map`",
+                partial(kmeans_map, scene, 16, 0),
+                "scikit-learn",
+                partial(KMeans(16, random_state=0).fit, X),
+            ),
+            ("`majority_filter`", partial(majority_filter, noisy, 5), "scikit-image", modal),
+            ("`open_close`", partial(open_close, noisy), "", None),
+        ]
+        run_races(races, f"{side} x {side}")
+
+
 def main(*names: str) -> None:
-    for part in (pines, losses, growth):
+    for part in (pines, losses, growth, others):
         if part.__name__ in names or not names:
             part()
 

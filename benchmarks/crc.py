@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 
 import hsinb
 from benchmarks.plain import Classify, crc_by_pixel, fpcrc_by_pixel, jsacr_by_pixel
-from benchmarks.timing import report, timed
+from benchmarks.timing import in_turn, report
 
 
 def against_loop(
@@ -27,8 +27,9 @@ def against_loop(
     everywhere = np.argwhere(np.ones(train.shape))
     pixels = np.random.default_rng(0).permutation(everywhere)[:n_pixels]
     model.fit(cube, train).predict(cube, where=train)  # compile and warm up
-    seconds, classes = timed(lambda: (model.fit(cube, train) if with_fit else model).predict(cube))
-    loop_seconds, expected = timed(partial(plain(cube, train), pixels))
+    loop, classes = partial(plain(cube, train), pixels), model.predict(cube)
+    seconds, loop_seconds = in_turn(lambda: (model.fit(cube, train) if with_fit else model).predict(cube), loop, 8)
+    expected = loop()
     equal = f"{(classes[*pixels.T] == expected).mean():.2%} of {len(pixels):,} labels equal"
     report(name, seconds, "A loop over pixels", loop_seconds * len(everywhere) / len(pixels), equal)
 

@@ -1,8 +1,7 @@
 """Feature perception against SciPy, scikit-learn, scikit-image, Spectral Python and plain NumPy."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 import numpy as np
 import spectral
@@ -15,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import hsinb
-from benchmarks.timing import report, timed
+from benchmarks.timing import Race, run_races
 from hsinb.core.scene import Scene
 from hsinb.perception.components import Components
 from hsinb.perception.neighbourhoods import Neighbourhoods
@@ -24,8 +23,6 @@ from hsinb.perception.resampling import resample, standard_grid
 from hsinb.perception.smoothing import edge_preserving
 from hsinb.perception.superpixels import superpixels
 from hsinb.perception.windows import angle_mean, window_mean
-
-Work = Callable[[], Any]
 
 
 def spectral_mnf(cube: np.ndarray) -> np.ndarray:
@@ -72,7 +69,7 @@ def listed_neighbourhoods(segments: np.ndarray) -> list[set[int]]:
     ]
 
 
-def races(scene: Scene) -> Iterator[tuple[str, Work, str, Work]]:
+def races(scene: Scene) -> Iterator[Race]:
     cube, nm = np.asarray(scene), np.asarray(scene.wavelengths)
     features, segments, order = Components().fit_transform(scene), superpixels(scene), np.argsort(nm)
     pca, pixels = make_pipeline(StandardScaler(), PCA(24)), np.nonzero(scene.valid)
@@ -111,9 +108,7 @@ def main() -> None:
     pines, _ = hsinb.load_dataset("indian_pines")
     large = Scene(np.tile(pines.cube[..., ::2], (4, 2, 1)), np.linspace(400, 2490, 100))
     for name, scene in {"Indian Pines": pines, "580 x 290 x 100": large}.items():
-        for work, ours, peer, theirs in races(scene):
-            ours()  # compiles
-            report(f"{work}, {name}", timed(ours, 0.4)[0], peer, timed(theirs, 0.4)[0])
+        run_races(races(scene), name)
 
 
 if __name__ == "__main__":

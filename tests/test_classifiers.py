@@ -1,6 +1,7 @@
 """The promises that every public scene classifier keeps. Networks are held to them in their own tests."""
 
 import inspect
+import pickle
 import warnings
 
 import numpy as np
@@ -111,3 +112,12 @@ def test_input_past_the_limits_is_refused():
         hsinb.CRC().fit(np.ones((1, 2, 5000)), [[1, 2]])
     with pytest.raises(ValueError, match="100,000 training pixels"):
         hsinb.FPCRC().fit(np.ones((400, 400, 3)), 1 + np.eye(400, dtype=int))
+
+
+def test_a_second_fit_or_a_pickle_keeps_nothing_stale(model, fields, train):
+    scene, labels = fields
+    other = hsinb.random_split(labels, per_class=7, random_state=1).train
+    model.fit(scene, other).predict(scene)
+    again, fresh = (each.fit(scene, train).decision_function(scene) for each in (model, clone(model)))
+    assert np.allclose(again, fresh, atol=1e-5)
+    assert np.allclose(pickle.loads(pickle.dumps(model)).decision_function(scene), fresh, atol=1e-5)

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['cosine_weights', 'averaging_matrix', 'enhance', 'heat_weights', 'enhance_views']
 
-# %% ../../nbs/5_clustering/01_enhancement.ipynb #675803e9
+# %% ../../nbs/5_clustering/01_enhancement.ipynb #cd918ab7
 import numpy as np
 from scipy import sparse
 
+from ..basics.baselines import unit_length
 from .graphs import Graph
 from ..core.estimator import check_number
-from ..crc.sparse import unit_length
 
 # %% ../../nbs/5_clustering/01_enhancement.ipynb #53d9a410
 def cosine_weights(adjacency: sparse.csr_array, x: np.ndarray) -> sparse.csr_array:

@@ -13,16 +13,17 @@ from scipy import ndimage
 from ..core.labels import LabelMap, as_labels
 from ..perception.windows import half_width
 
-# %% ../../nbs/5_clustering/09_speckle.ipynb #b645f703
+# %% ../../nbs/5_clustering/09_speckle.ipynb #5b055196
 def majority_filter(classes: ArrayLike, size: int = 3) -> LabelMap:
     """Give each pixel the commonest id in its window, keeping its own in a tie. 0 neither votes nor changes."""
-    half_width(size)
-    classes = as_labels(classes)
-    best, most = np.zeros(classes.shape, np.int32), np.zeros(classes.shape)
+    half, classes = half_width(size), as_labels(classes)
+    (n_rows, n_cols), counts = classes.shape, np.min_scalar_type(2 * size**2 + 1)
+    padded, best, most = np.pad(classes, half), np.zeros(classes.shape, np.int32), np.zeros(classes.shape, counts)
     for i in classes.classes:
-        member = classes == i
-        votes = (size**2 * ndimage.uniform_filter(member, size, float, mode="constant")).round() + member / 2
-        best[votes > most], most = i, np.maximum(votes, most)
+        member = (padded == i).astype(counts)
+        down = sum(member[k : k + n_rows] for k in range(size))
+        votes = 2 * sum(down[:, k : k + n_cols] for k in range(size)) + member[half:, half:][:n_rows, :n_cols]
+        best, most = best + (votes > most) * (i - best), np.maximum(votes, most)
     return classes.like(np.where(classes > 0, best, 0))
 
 # %% ../../nbs/5_clustering/09_speckle.ipynb #8e9b0f0f

@@ -6,9 +6,9 @@
 __all__ = ['MAX_CLASSES', 'MAX_BANDS', 'SceneWarning', 'check_number', 'training_pixels', 'SceneClassifier', 'band_drift',
            'drift_report', 'shape_report']
 
-# %% ../../nbs/core/05_estimator.ipynb #2125b4a2
+# %% ../../nbs/core/05_estimator.ipynb #0abbe2b5
 import warnings
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -56,7 +56,7 @@ def training_pixels(scene: Scene, train: LabelMap) -> tuple[np.ndarray, np.ndarr
         )
     return rows, cols
 
-# %% ../../nbs/core/05_estimator.ipynb #1a18a0e0
+# %% ../../nbs/core/05_estimator.ipynb #0ebee5ae
 class SceneClassifier(BaseEstimator):
     """Base of the classifiers that take a scene and a training map, and return a map of class ids."""
 
@@ -92,6 +92,7 @@ class SceneClassifier(BaseEstimator):
         """Learn from the pixels where the (rows, cols) map `train` is not 0."""
         scene, train = as_scene(scene), as_labels(train)
         rows, cols = training_pixels(scene, train)
+        self.__dict__ = self.__getstate__()  # which leaves out what was cached after an earlier fit
         self.classes_, y = np.unique(train[rows, cols], return_inverse=True)
         self.names_, self.colours_ = train.names, train.colours
         self.n_bands_, self.wavelengths_ = scene.n_bands, scene.wavelengths
@@ -127,6 +128,11 @@ class SceneClassifier(BaseEstimator):
         scene, wanted, same_site = self._prepare(scene, same_site, where)
         scores = np.full((*scene.shape[:2], len(self.classes_)), np.nan, np.float32)
         return paint(scores, self._tiles(partial(self._scores, same_site=same_site), scene, wanted))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The attributes, without any `cached_property`, such as a solver that serves all tiles."""
+        kind = type(self)
+        return {name: v for name, v in vars(self).items() if not isinstance(getattr(kind, name, None), cached_property)}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

@@ -6,20 +6,20 @@
 __all__ = ['STYLE', 'book_style', 'literal', 'composite', 'colour_image', 'show', 'class_legend', 'show_maps', 'plot_bands',
            'plot_spectra']
 
-# %% ../../nbs/core/07_plots.ipynb #30c0dd25
+# %% ../../nbs/core/07_plots.ipynb #eb0dbd1a
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import ListedColormap, NoNorm, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
-from .labels import LabelMap, as_labels
+from .labels import LabelMap, as_labels, positions_in
 from .scene import Scene, SceneLike, as_scene
 from .wavelengths import covered_ranges, is_covered
 
@@ -50,7 +50,16 @@ def literal(text: str) -> str:
     """Text that Matplotlib draws as it is, even a class name with `$` in it."""
     return text.replace("$", r"\$")
 
-# %% ../../nbs/core/07_plots.ipynb #1d26826b
+# %% ../../nbs/core/07_plots.ipynb #6485b4c1
+def _stretch(values: np.ndarray) -> tuple[float, float]:
+    """The 2nd and 98th percentiles of `values`, which are reordered. It is much quicker than `np.percentile`."""
+    tail = round(0.02 * (len(values) - 1))
+    values.partition(tail)
+    low, rest = values[tail], values[tail:]
+    rest.partition(-1 - tail)
+    return low, rest[-1 - tail]
+
+
 def composite(
     scene: SceneLike,
     wavelengths: Sequence[float] | None = None,  # Shown as red, green and blue; true colour if the sensor has it
@@ -65,16 +74,25 @@ def composite(
         bands = np.abs(nm - wanted[:, None]).argmin(axis=1)
     else:
         bands = (np.array([0.6, 0.3, 0.1]) * scene.n_bands).astype(int)
-    image = scene.cube[:, :, bands]
-    low, high = np.percentile(image[scene.valid], [2, 98], axis=0) if scene.valid.any() else (0, 1)
-    return np.where(scene.valid[..., None], np.clip((image - low) / np.where(high > low, high - low, 1), 0, 1), 1)
+    planes, blank = np.array(scene.cube[:, :, bands].transpose(2, 0, 1), order="C"), ~scene.valid
+    for plane in planes:
+        low, high = _stretch(plane[scene.valid]) if not blank.all() else (0, 1)
+        plane[blank] = low
+        np.clip((plane - low) / (high - low or 1), 0, 1, out=plane)
+        plane[blank] = 1
+    return planes.transpose(1, 2, 0)
+
+
+def _indexed(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    labels = as_labels(labels)
+    colours = np.array([to_rgb(colour) for colour in ("white", *labels.colours.values())], np.float32)
+    return positions_in(np.array([0, *labels.colours]), labels).astype(np.min_scalar_type(len(colours))), colours
 
 
 def colour_image(labels: ArrayLike) -> np.ndarray:
     """A label map as (rows, cols, 3) colours in 0..1, white where unlabelled."""
-    labels = as_labels(labels)
-    colours = np.array([to_rgb(colour) for colour in ("white", *labels.colours.values())], np.float32)
-    return colours[np.searchsorted([0, *labels.colours], np.asarray(labels))]
+    index, colours = _indexed(labels)
+    return colours.take(index, axis=0)
 
 
 def show(image: SceneLike, ax: Axes | None = None, title: str = "") -> Axes:
@@ -83,7 +101,8 @@ def show(image: SceneLike, ax: Axes | None = None, title: str = "") -> Axes:
     if isinstance(image, Scene) or np.ndim(image) == 3:
         ax.imshow(composite(image), interpolation="nearest")
     elif _is_map(image):
-        ax.imshow(colour_image(image), interpolation="nearest")
+        index, colours = _indexed(image)  # Matplotlib shrinks an image faster before it has colours
+        ax.imshow(index, ListedColormap(colours), NoNorm(), interpolation="nearest", interpolation_stage="data")
     else:
         ax.figure.colorbar(ax.imshow(np.asarray(image)), ax=ax, shrink=0.75)
     ax.set(title=literal(title), xticks=[], yticks=[])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['bounds_of', 'align_raster', 'draw_shapes']
 
-# %% ../../nbs/core/27_rasterising.ipynb #20339d28
+# %% ../../nbs/core/27_rasterising.ipynb #1b9d6e38
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ import shapely
 
 from .calibration import equals_no_data
 from .cubes import strips
-from .labels import LabelMap, map_of, patch_numbers
+from .labels import LabelMap, as_ids, map_of, patch_numbers
 from .paths import listing
 from .scene import Scene
 from .shape_files import PIXELS, Shapes, class_number
@@ -41,18 +41,19 @@ def _missed(bounds: Sequence[float], crs: Any, scene: Scene) -> ValueError:
         f"{_extent(own, PIXELS if crs == PIXELS else scene.crs)}. If their coordinate system is wrong, give `crs=`."
     )
 
-# %% ../../nbs/core/27_rasterising.ipynb #36f57daf
+# %% ../../nbs/core/27_rasterising.ipynb #1d2c93b6
 def _ids(stored: Stored, mask: np.ndarray | None, rows: slice, cols: slice) -> np.ndarray:
     values = stored.read(rows, cols)[..., 0]
     blank = np.zeros(values.shape, bool) if stored.no_data is None else equals_no_data(values, stored.no_data)
     if mask is not None:
         blank |= ~mask[rows, cols]
-    values = np.where(blank, 0, values)
-    if (values < 0).any():
+    if stored.no_data or mask is not None:
+        values = np.where(blank, 0, values)
+    if values.dtype.kind != "u" and (values < 0).any():
         raise ValueError(
             f"class ids cannot be negative. If {np.nanmin(values):g} means unlabelled, give it as `no_data=`."
         )
-    return np.asarray(LabelMap(values))
+    return as_ids(values)
 
 
 def _warped(stored: Stored, mask: np.ndarray | None, scene: Scene, rows: slice) -> np.ndarray:
@@ -78,6 +79,8 @@ def align_raster(stored: Stored, scene: Scene | None) -> np.ndarray:
     """The ids of a label raster on the scene's grid, or on its own if there is no scene."""
     size, mask = stored.shape[:2], None if stored.mask is None else stored.mask()
     placed = scene if scene is not None and scene.transform is not None and stored.transform is not None else None
+    if placed is not None and (size, stored.transform, stored.crs) == (placed.shape[:2], placed.transform, placed.crs):
+        placed = None  # it is on the scene's grid already
     if scene is not None and placed is None and size != scene.shape[:2]:
         hint = (
             "They may be transposed." if size[::-1] == scene.shape[:2] else "To be aligned, both need a georeference."
@@ -86,7 +89,8 @@ def align_raster(stored: Stored, scene: Scene | None) -> np.ndarray:
     aligned = np.zeros(size if scene is None else scene.shape[:2], np.int32)
     for rows in strips((*aligned.shape, 4)):
         ids = _ids(stored, mask, rows, slice(0, size[1])) if placed is None else _warped(stored, mask, placed, rows)
-        np.copyto(aligned[rows], ids, where=ids > 0)
+        used = ids.any(axis=1)
+        aligned[rows][used] = ids[used]  # rows that are never written take no memory
     if placed is not None and not aligned.any():
         raise _missed(bounds_of(size, stored.transform), stored.crs, placed)
     return aligned

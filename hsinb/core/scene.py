@@ -65,7 +65,7 @@ def _as_wavelengths(wavelengths: ArrayLike | None, n_bands: int) -> np.ndarray |
         raise ValueError(f"Wavelengths are in nm, but these end at {nm.max():g}. If they are in µm, multiply by 1000.")
     return nm
 
-# %% ../../nbs/core/01_scene.ipynb #c19f7cf1
+# %% ../../nbs/core/01_scene.ipynb #dea9ba67
 class Scene:
     """A hyperspectral image. A pixel is valid when all of its bands are finite and `valid`, if given, allows it."""
 
@@ -187,6 +187,7 @@ class Scene:
         self,
         func: Callable[[np.ndarray], np.ndarray],  # From (pixels, bands) to (pixels, new bands), each pixel alone
         wavelengths: ArrayLike | None = None,  # Of the new bands
+        finite: bool = False,  # `func` gives no NaN, which spares a pass over the file to look for them
     ) -> "Scene":
         """A scene of `func(spectrum)` at each valid pixel. If this scene is on disk, it is computed as it is read."""
         n_bands = func(self.sample(1)).shape[1]
@@ -201,7 +202,10 @@ class Scene:
             return out
 
         cube = LazyCube((*self.shape[:2], n_bands), read)
-        return self.with_cube(cube if isinstance(self.cube, LazyCube) else np.asarray(cube), wavelengths)
+        mapped = self.with_cube(cube if isinstance(self.cube, LazyCube) else np.asarray(cube), wavelengths)
+        if finite:
+            mapped.valid = self.valid
+        return mapped
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.cube, dtype=dtype, copy=copy)

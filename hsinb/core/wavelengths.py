@@ -78,7 +78,7 @@ def resampling_matrix(source: ArrayLike, target: ArrayLike) -> np.ndarray:
     matrix[same] = np.eye(len(source))[apart[same].argmin(axis=1)]
     return matrix
 
-# %% ../../nbs/core/04_wavelengths.ipynb #7b8e7d21
+# %% ../../nbs/core/04_wavelengths.ipynb #8196c330
 def match_bands(
     scene: Scene,
     wavelengths: np.ndarray | None,  # Of the bands that a model was fitted on, if known
@@ -104,4 +104,4 @@ def match_bands(
             f"{needs[coarse][0]:.0f}. Resample the training scene to the coarser bands and refit."
         )
     note = f"{counts}: {(~absent).sum()} were matched by wavelength and {absent.sum()} resampled."
-    return scene.map_spectra(lambda spectra: spectra @ matrix.T, wavelengths), note
+    return scene.map_spectra(lambda spectra: spectra @ matrix.T, wavelengths, finite=True), note

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['ProCRCClassifier', 'ProCRC']
 
-# %% ../../nbs/2_crc/08_procrc.ipynb #c15d0ff1
+# %% ../../nbs/2_crc/08_procrc.ipynb #87d32039
 import numpy as np
 from scipy.linalg import solve
 
-from ..basics.baselines import PerPixel
+from ..basics.baselines import PerPixel, unit_length
 from ..core.estimator import check_number
 from .collaborative import SquaredNorms, ridge_penalty
 from .kernel import check_atom_count
-from .sparse import DictionaryClassifier, class_slices, unit_length
+from .sparse import DictionaryClassifier, class_slices
 
 # %% ../../nbs/2_crc/08_procrc.ipynb #6f05ce97
 class _ProCRCSettings:

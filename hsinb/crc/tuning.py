@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['held_out_codes', 'leave_one_out']
 
-# %% ../../nbs/2_crc/02_lambda.ipynb #8e6b5aee
+# %% ../../nbs/2_crc/02_lambda.ipynb #5bf17213
 from collections.abc import Sequence
 
 import numpy as np
 
+from ..basics.baselines import unit_length
 from .collaborative import projection, ridge_penalty
-from .sparse import choose_atoms, class_residuals, unit_length
+from .sparse import choose_atoms, class_residuals
 
 # %% ../../nbs/2_crc/02_lambda.ipynb #8c3480f6
 def held_out_codes(atoms: np.ndarray, penalty: float, which: np.ndarray) -> np.ndarray:

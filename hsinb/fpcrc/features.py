@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PATTERNS', 'gabor_features', 'morphology_features', 'lbp_features', 'coupled_projections', 'MultiFeatureCRC']
 
-# %% ../../nbs/3_fpcrc/08_features.ipynb #8a798133
+# %% ../../nbs/3_fpcrc/08_features.ipynb #593d45a9
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -14,12 +14,13 @@ from scipy.signal import fftconvolve
 from skimage.feature import local_binary_pattern
 from skimage.filters import gabor_kernel
 
+from ..basics.baselines import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
 from ..core.tiles import gather, in_batches
 from ..crc.collaborative import SquaredNorms, ridge_penalty
 from ..crc.kernel import check_atom_count
-from ..crc.sparse import choose_atoms, class_slices, unit_length
+from ..crc.sparse import choose_atoms, class_slices
 from ..perception.components import Components
 from ..perception.windows import window_mean
 

@@ -5,24 +5,26 @@
 # %% auto #0
 __all__ = ['MultiLayerCRC', 'MultiLayerSRC']
 
-# %% ../../nbs/3_fpcrc/06_layers.ipynb #6dd5153d
+# %% ../../nbs/3_fpcrc/06_layers.ipynb #4cbf615b
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from ..basics.baselines import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
 from ..core.tiles import in_batches
 from ..crc.collaborative import ridge_penalty
-from ..crc.sparse import choose_atoms, class_residuals, matching_pursuit, unit_length
+from ..crc.sparse import choose_atoms, class_residuals, matching_pursuit
 from .solver import PenalisedSolver
 
-# %% ../../nbs/3_fpcrc/06_layers.ipynb #17d91711
+# %% ../../nbs/3_fpcrc/06_layers.ipynb #ba4de857
 class _Layered(SceneClassifier):
     keep: Sequence[int]
     max_atoms: int | None
 
+    @cached_property
     def _coder(self) -> Callable[..., np.ndarray]:
         """A function from pixels and a (pixels, atoms) mask `allowed` to codes."""
         raise NotImplementedError
@@ -32,10 +34,10 @@ class _Layered(SceneClassifier):
             check_number("Each of keep", count, 1, whole=True)
         chosen = choose_atoms(y, self.max_atoms)
         self.atoms_, self.atom_class_ = unit_length(scene.at(rows[chosen], cols[chosen]).astype(float)), y[chosen]
-        self._coder()  # checks its settings
+        _ = self._coder  # checks its settings
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
-        coder = self._coder()
+        coder = self._coder
 
         def scores(batch: slice) -> np.ndarray:
             Y = unit_length(tile.at(rows[batch], cols[batch]).astype(float))
@@ -48,7 +50,7 @@ class _Layered(SceneClassifier):
 
         return in_batches(scores, len(rows), 512)
 
-# %% ../../nbs/3_fpcrc/06_layers.ipynb #017325b7
+# %% ../../nbs/3_fpcrc/06_layers.ipynb #fd6185d0
 class MultiLayerCRC(_Layered):
     """mlCRC (our reading): CRC repeated on a shrinking list of classes."""
 
@@ -60,6 +62,7 @@ class MultiLayerCRC(_Layered):
     ) -> None:
         self.lam, self.keep, self.max_atoms = lam, keep, max_atoms
 
+    @cached_property
     def _coder(self) -> Callable[..., np.ndarray]:
         solve, penalty = PenalisedSolver(self.atoms_), ridge_penalty(self.atoms_, self.lam)
         return lambda Y, allowed: solve(Y, np.where(allowed, penalty, np.inf))
@@ -71,6 +74,7 @@ class MultiLayerSRC(_Layered):
     def __init__(self, n_nonzero: int = 5, keep: Sequence[int] = (3, 2), max_atoms: int | None = 500) -> None:
         self.n_nonzero, self.keep, self.max_atoms = n_nonzero, keep, max_atoms
 
+    @cached_property
     def _coder(self) -> Callable[..., np.ndarray]:
         check_number("n_nonzero", self.n_nonzero, 1, whole=True)
         return partial(matching_pursuit, atoms=self.atoms_, n_nonzero=self.n_nonzero)

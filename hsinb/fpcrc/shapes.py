@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['adaptive_regions', 'SALJCR']
 
-# %% ../../nbs/3_fpcrc/07_shapes.ipynb #199340f0
+# %% ../../nbs/3_fpcrc/07_shapes.ipynb #da885bdd
 import numpy as np
 from scipy import ndimage
 
+from ..basics.baselines import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
 from ..core.tiles import gather, in_batches
-from ..crc.sparse import unit_length
+from .classifier import spectral_shapes
 from ..perception.windows import half_width
 
 # %% ../../nbs/3_fpcrc/07_shapes.ipynb #2552acaa
@@ -38,7 +39,7 @@ def adaptive_regions(
     region = ndimage.binary_propagation(centres, np.ones((1, 3, 3)), close)
     return Y * region[..., None], region
 
-# %% ../../nbs/3_fpcrc/07_shapes.ipynb #d96065a9
+# %% ../../nbs/3_fpcrc/07_shapes.ipynb #c5c243f4
 class SALJCR(SceneClassifier):
     """Joint coding of a shape-adaptive region on a sub-dictionary of the best correlated atoms (our reading)."""
 
@@ -68,10 +69,7 @@ class SALJCR(SceneClassifier):
         self.atoms_, self.atom_class_ = unit_length(gather(self._means, scene, rows, cols, self.halo)), y
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
-        k, shapes = (
-            min(self.n_atoms, len(self.atoms_)),
-            unit_length(self.atoms_ - self.atoms_.mean(axis=1, keepdims=True)),
-        )
+        k, shapes = min(self.n_atoms, len(self.atoms_)), spectral_shapes(self.atoms_)
 
         def scores(batch: slice) -> np.ndarray:
             Y = self._regions(tile, rows[batch], cols[batch]).astype(float)

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['MAX_ATOMS', 'Coding', 'PenalisedClassifier', 'CRT', 'NRS', 'JCR', 'WRCR']
 
-# %% ../../nbs/3_fpcrc/02_tikhonov.ipynb #0ffa9c16
+# %% ../../nbs/3_fpcrc/02_tikhonov.ipynb #1c4e383b
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from .solver import PenalisedSolver
 from ..perception.weights import FisherWeights
 from ..perception.windows import half_width, window_mean
 
-# %% ../../nbs/3_fpcrc/02_tikhonov.ipynb #aa615cdd
+# %% ../../nbs/3_fpcrc/02_tikhonov.ipynb #ff79c5c3
 MAX_ATOMS = 100_000  # at which a pixel takes about 10 ms
 
 
@@ -47,6 +48,7 @@ class PenalisedClassifier(SceneClassifier):
         """(pixels, atoms) prices. There are no `positions` on another scene."""
         return self.lam * squared_distances(Y, self.atoms_)
 
+    @cached_property
     def _coder(self) -> Callable[..., np.ndarray]:
         """A function from pixels and their penalties to codes."""
         return PenalisedSolver(self.atoms_)
@@ -70,7 +72,7 @@ class PenalisedClassifier(SceneClassifier):
         self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool, rough: float | None = None
     ) -> np.ndarray:
         features, positions = self._features(tile, rows, cols), np.column_stack([rows, cols]) + tile.origin
-        coder, atoms = self._coder(), self.atoms_.astype(np.float32)
+        coder, atoms = self._coder, self.atoms_.astype(np.float32)
 
         def scores(pixels: np.ndarray, **options: float) -> np.ndarray:
             def batch_scores(batch: slice) -> np.ndarray:
@@ -98,7 +100,7 @@ class PenalisedClassifier(SceneClassifier):
             raise ValueError(f"The scene has no data at row {row}, column {col}.")
         Y = gather(self._features, scene, np.array([row]), np.array([col]), self.halo).astype(float) / self.scale_
         penalties = self._penalties(Y, np.array([[row, col]]) + scene.origin if same_site else None)
-        codes = self._coder()(Y, penalties)
+        codes = self._coder(Y, penalties)
         return Coding(Y[0], penalties[0], codes[0], class_residuals(Y, codes, self.atoms_, self.atom_class_)[0])
 
 # %% ../../nbs/3_fpcrc/02_tikhonov.ipynb #ea8d0999
@@ -108,7 +110,7 @@ class CRT(PenalisedClassifier):
     def __init__(self, lam: float = 0.03) -> None:
         self.lam = lam
 
-# %% ../../nbs/3_fpcrc/02_tikhonov.ipynb #2df27799
+# %% ../../nbs/3_fpcrc/02_tikhonov.ipynb #1a2b6ed2
 class NRS(PenalisedClassifier):
     """Nearest regularised subspace: as `CRT`, but each class codes the pixel alone."""
 
@@ -117,6 +119,7 @@ class NRS(PenalisedClassifier):
     def __init__(self, lam: float = 3.0) -> None:
         self.lam = lam
 
+    @cached_property
     def _coder(self) -> Callable[..., np.ndarray]:
         solvers = [(c, PenalisedSolver(self.atoms_[c], block=8)) for c in class_slices(self.atom_class_)]
         return lambda Y, penalties: np.hstack([solve(Y, penalties[:, c]) for c, solve in solvers])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'WALKS', 'EDGE_REACH', 'SIGHT_DEPTH', 'PixelComponents', 'View', 'Lens', 'Sight', 'read_views']
 
-# %% ../../nbs/3_fpcrc/11_views.ipynb #a844c34c
+# %% ../../nbs/3_fpcrc/11_views.ipynb #700a0a7a
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,16 +16,20 @@ from sklearn.preprocessing import StandardScaler
 
 from ..core.cubes import strips
 from ..core.scene import Scene, SceneLike
-from ..core.tiles import gather
+from ..core.tiles import gather, one_thread
 from .walks import Pair, Walk, edge_steps, median_step
 from ..perception.components import Components, project
 
-# %% ../../nbs/3_fpcrc/11_views.ipynb #0c8acd1d
+# %% ../../nbs/3_fpcrc/11_views.ipynb #67daecf6
 class PixelComponents(Components):
     """Noise-weighted components that use no neighbours: a band's noise is what the other bands cannot predict."""
 
     def fit(self, scene: SceneLike, y: None = None) -> Self:
         spectra = self._checked(scene).sample(self.max_pixels)
+        with one_thread():
+            return self._fit(spectra)
+
+    def _fit(self, spectra: np.ndarray) -> Self:
         scaler = StandardScaler().fit(spectra)
         z = scaler.transform(spectra.astype(float), copy=False)
         correlation = z.T @ z / len(z)

@@ -18,7 +18,7 @@ from ..core.wavelengths import is_covered
 from ..perception.bands import nearest_bands
 from ..perception.weights import smooth_along_bands
 
-# %% ../../nbs/4_networks/01_aids.ipynb #3a72a89e
+# %% ../../nbs/4_networks/01_aids.ipynb #8bcd9f3d
 @dataclass(frozen=True)
 class Augment:
     """Random changes to spectra that should not change their class. Each is off unless it is given."""
@@ -43,7 +43,7 @@ class Augment:
         chosen = rng.random(len(spectra)) < self.chance
         out, x = spectra.copy(), spectra[chosen]
         if self.blur:
-            x = x @ np.transpose([smooth_along_bands(band, wavelengths, self.blur) for band in np.eye(x.shape[1])]).T
+            x = x @ np.array([smooth_along_bands(band, wavelengths, self.blur) for band in np.eye(x.shape[1])])
         if self.brightness:
             x = x * rng.uniform(1 - self.brightness, 1 + self.brightness, (len(x), 1))
         if self.noise_db is not None:

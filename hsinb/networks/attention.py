@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BLOCK', 'neighbour_steps', 'AttentionNetwork', 'CollaborativeAttention']
 
-# %% ../../nbs/4_networks/06_attention.ipynb #5ed0ca3c
+# %% ../../nbs/4_networks/06_attention.ipynb #83668a1c
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
@@ -18,7 +18,8 @@ from torch.nn.functional import embedding, embedding_bag, normalize
 
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike
-from .classifier import Inputs, Network, NetworkClassifier, band_inputs, component_inputs
+from .classifier import Network, NetworkClassifier
+from .inputs import Inputs, band_inputs, component_inputs
 from .pixels import Pixels
 from ..perception.neighbourhoods import Neighbourhoods, member_table
 from ..perception.superpixels import superpixels

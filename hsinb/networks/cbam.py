@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CBAM', 'CBAMNetwork', 'CBAMCNN']
 
-# %% ../../nbs/4_networks/12_claims.ipynb #0702cd4d
+# %% ../../nbs/4_networks/12_claims.ipynb #56e1570b
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -15,7 +15,8 @@ from torch import Tensor, nn
 
 from ..core.estimator import check_number
 from ..core.scene import Scene
-from .classifier import Network, NetworkClassifier, component_inputs
+from .classifier import Network, NetworkClassifier
+from .inputs import component_inputs
 from .pixels import Pixels
 from ..perception.windows import half_width
 

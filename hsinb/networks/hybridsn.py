@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HybridSNNetwork', 'HybridSN', 'LightNetwork', 'LightHybridSN']
 
-# %% ../../nbs/4_networks/07_hybridsn.ipynb #2baa17d8
+# %% ../../nbs/4_networks/07_hybridsn.ipynb #aad354fc
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -15,7 +15,8 @@ from torch.nn.functional import avg_pool2d
 
 from ..core.estimator import check_number
 from ..core.scene import Scene
-from .classifier import Network, NetworkClassifier, component_inputs
+from .classifier import Network, NetworkClassifier
+from .inputs import component_inputs
 from .pixels import Pixels
 from ..perception.windows import half_width
 

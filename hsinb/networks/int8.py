@@ -35,7 +35,7 @@ class Int8Linear(nn.Module):
         u, t = to_integers(x.flatten(0, -2))
         return (torch._int_mm(u, self.integers.T) * t * self.scale.T + self.bias).unflatten(0, x.shape[:-1])
 
-# %% ../../nbs/4_networks/14_int8.ipynb #58a0488c
+# %% ../../nbs/4_networks/14_int8.ipynb #cf762e85
 Model = TypeVar("Model")
 
 
@@ -45,14 +45,13 @@ def quantise(model: Model, bits: int = 8) -> Model:
         raise ValueError(f"quantise takes one of hsinb's networks, after its fit; got {model!r}.")
     if bits not in range(2, 9):
         raise ValueError(f"bits is a whole number from 2 to 8; got {bits!r}.")
-    small: Any = copy(model)
+    small: Any = copy(model)  # without the torch module, which is built again from the weights
     weights = as_floats(small.weights_)
     for name, array in list(weights.items()):
         if name.endswith(".weight") and array.ndim > 1:
             integers, scale = to_integers(torch.tensor(array).flatten(1), bits)
             weights[name], weights[f"{name}.scale"] = integers.numpy().reshape(array.shape), scale.numpy()
     small.weights_ = weights
-    vars(small).pop("_network", None)
     return small
 
 

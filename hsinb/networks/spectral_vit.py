@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PRESETS', 'SpectralViTNetwork', 'SpectralViT']
 
-# %% ../../nbs/4_networks/09_spectral_vit.ipynb #db05fbf0
+# %% ../../nbs/4_networks/09_spectral_vit.ipynb #f9d3dd27
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -19,7 +19,8 @@ from torch import Tensor, nn
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike
 from .aids import Augment
-from .classifier import Network, NetworkClassifier, band_inputs, component_inputs
+from .classifier import Network, NetworkClassifier
+from .inputs import band_inputs, component_inputs
 from .pixels import Pixels
 from .transformer import Block, SpectralEncoder, token_table
 from ..perception.bands import key_bands, wavelengths_of
@@ -60,7 +61,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "edge": {**_KEY_BANDS, "bands": (450, 550, 650, 720, 800, 1650), "depth": 2},
 }
 
-# %% ../../nbs/4_networks/09_spectral_vit.ipynb #c83544e9
+# %% ../../nbs/4_networks/09_spectral_vit.ipynb #1e6c4a30
 @dataclass(kw_only=True, eq=False, repr=False)
 class SpectralViT(NetworkClassifier):
     """A gated transformer over spectral tokens beside a convolutional path. Choose it for fields or buildings.
@@ -166,7 +167,7 @@ class SpectralViT(NetworkClassifier):
             leading = slice(8 if self.bands is None else None)
             sd = self.inputs_.project(scene.sample(2000))[:, leading].std(axis=0)
             factors = np.divide(1, sd, out=np.zeros_like(sd), where=sd > 1e-6)
-            step = typical_step(scene.map_spectra(lambda spectra: self.inputs_.project(spectra)[:, leading] * factors))
+            step = typical_step(scene.map_spectra(lambda x: self.inputs_.project(x)[:, leading] * factors, finite=True))
             guide = (factors / (self.edge * step)).astype(np.float32)
             self.inputs_ = replace(self.inputs_, whole_scene=True, scales=tuple(map(float, self.context)), guide=guide)
 

@@ -16,7 +16,7 @@ from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.wavelengths import band_spacing, check_covered, is_covered, resampling_matrix
 
-# %% ../../nbs/1_perception/00_bands.ipynb #06f0d218
+# %% ../../nbs/1_perception/00_bands.ipynb #fcf29794
 def wavelengths_of(source: Scene | ArrayLike | None) -> np.ndarray:
     """The band centres of a scene, or a list of them, as an array in nm."""
     nm = source.wavelengths if isinstance(source, Scene) else source
@@ -42,7 +42,7 @@ def keep_bands(scene: SceneLike, bands: ArrayLike) -> Scene:
     except IndexError:
         raise ValueError(f"Give a mask of the {scene.n_bands} bands, or their indices from `nearest_bands`.") from None
     nm = None if scene.wavelengths is None else scene.wavelengths[index]
-    return scene.map_spectra(lambda spectra: spectra.take(index, axis=1), nm)
+    return scene.map_spectra(lambda spectra: spectra.take(index, axis=1), nm, finite=True)
 
 # %% ../../nbs/1_perception/00_bands.ipynb #e09ae20c
 def _red_and_infrared(scene: Scene) -> tuple[np.ndarray, np.ndarray]:

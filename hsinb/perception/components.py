@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['neighbour_pairs', 'project', 'Components']
 
-# %% ../../nbs/1_perception/03_components.ipynb #0b61d551
+# %% ../../nbs/1_perception/03_components.ipynb #27b3c3af
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
-from ..core.tiles import batches, in_batches, on_cores
+from ..core.tiles import batches, in_batches, on_cores, one_thread
 
 # %% ../../nbs/1_perception/03_components.ipynb #a0dd68dd
 def neighbour_pairs(scene: Scene, n: int = 12_000, lag: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -37,7 +37,7 @@ def neighbour_pairs(scene: Scene, n: int = 12_000, lag: int = 1) -> tuple[np.nda
     both = scene.at(np.r_[rows[row], rows[row] + lag * down], np.r_[col, col + lag * (1 - down)])
     return both[: len(pick)], both[len(pick) :]
 
-# %% ../../nbs/1_perception/03_components.ipynb #561f7e17
+# %% ../../nbs/1_perception/03_components.ipynb #fb0527a5
 def _mean_outer(rows: np.ndarray, origin: np.ndarray) -> np.ndarray:
     """The mean of v v' over v = rows - origin, in float64, a block at a time so that it stays in the cache."""
     origin, count = np.broadcast_to(origin, rows.shape), max(len(rows), 1)
@@ -102,7 +102,11 @@ class Components(BaseEstimator):
             noise, trust = noise * np.outer(scale, scale), 1 / (1 + (len(sd) / max(len(beside), 1)) ** 2)
             floor = self.shrinkage * np.trace(noise) / len(sd) + (1e-6 if len(beside) else 1)
             noise = trust * noise + np.diag((1 - trust) * np.diag(noise) + floor)
-        variance, vectors = (a[..., ::-1] for a in eigh(total * np.outer(scale, scale), noise))
+        with one_thread():
+            variance, vectors = (
+                a[..., ::-1]
+                for a in eigh(total * np.outer(scale, scale), noise, driver="evd" if noise is None else "gvd")
+            )
         keep = self._count(variance, vectors)
         self.variance_, vectors = np.maximum(variance[:keep], 1e-12), vectors[:, :keep]
         self.explained_ = self.variance_ / max(variance.sum(), 1e-12)
@@ -116,7 +120,7 @@ class Components(BaseEstimator):
         if (n_bands := np.shape(data)[-1]) != len(self.mean_):
             raise ValueError(f"The components were fitted on {len(self.mean_)} bands; got {n_bands}.")
         if isinstance(data, Scene):
-            return data.map_spectra(self.transform)
+            return data.map_spectra(self.transform, finite=True)
         return project(data, self.components_, self.components_ @ self.mean_)
 
     def fit_transform(self, scene: SceneLike, y: None = None) -> Scene:

@@ -16,7 +16,7 @@ from ..core.scene import Scene
 from ..core.wavelengths import check_covered, covered_ranges, is_covered, resampling_matrix
 from .bands import wavelengths_of
 
-# %% ../../nbs/1_perception/01_resampling.ipynb #1d7762f4
+# %% ../../nbs/1_perception/01_resampling.ipynb #0d3f6130
 def standard_grid(source: Scene | ArrayLike, step: float = 10) -> np.ndarray:
     """The wavelengths from 400 to 2500 nm, `step` apart, that a sensor covers. Its gaps stay gaps."""
     check_number("step", step, 0.1)
@@ -36,7 +36,7 @@ def resample(
         raise ValueError("There is no wavelength to resample to. The standard grid runs from 400 to 2500 nm.")
     matrix = resampling_matrix(nm, target) if fwhm is None else _response_matrix(nm, target, fwhm)
     weights = (matrix * (np.abs(matrix) > 1e-9)).T.astype(np.float32)
-    return scene.map_spectra(lambda spectra: spectra @ weights, target)
+    return scene.map_spectra(lambda spectra: spectra @ weights, target, finite=True)
 
 
 def _response_matrix(source: np.ndarray, target: np.ndarray, fwhm: float) -> np.ndarray:

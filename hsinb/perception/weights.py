@@ -17,13 +17,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..core.estimator import check_number
 from ..core.wavelengths import band_spacing
 
-# %% ../../nbs/1_perception/02_weights.ipynb #9a2a0388
+# %% ../../nbs/1_perception/02_weights.ipynb #db6106ab
 def band_scatter(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The between-class and the within-class variance of each band. They add up to its variance."""
     _, index, counts = np.unique(y, return_inverse=True, return_counts=True)
-    centred = X - X.mean(axis=0, dtype=float)
-    means = np.array([centred[index == c].mean(axis=0) for c in range(len(counts))])
-    return counts @ means**2 / len(X), np.mean((centred - means[index]) ** 2, axis=0)
+    means, within = np.empty((len(counts), X.shape[1])), np.zeros(X.shape[1])
+    for c in range(len(counts)):
+        own = X[index == c].astype(float)
+        means[c] = own.mean(axis=0)
+        own -= means[c]
+        within += np.einsum("ij,ij->j", own, own)
+    return counts @ (means - counts @ means / len(X)) ** 2 / len(X), within / len(X)
 
 
 def smooth_along_bands(values: np.ndarray, wavelengths: ArrayLike | None, width: float) -> np.ndarray:

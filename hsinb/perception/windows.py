@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['half_width', 'map_windows', 'window_mean', 'stack', 'centre_and_mean', 'typical_angle', 'angle_mean']
 
-# %% ../../nbs/1_perception/05_windows.ipynb #544733ee
+# %% ../../nbs/1_perception/05_windows.ipynb #b585b0db
 from collections.abc import Callable
 
 import numpy as np
 from numba import njit
 
+from ..basics.baselines import unit_length
 from ..core.cubes import LazyCube
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
@@ -104,16 +105,10 @@ def centre_and_mean(scene: SceneLike, size: int = 5) -> Scene:
     scene = as_scene(scene)
     return stack(scene, window_mean(scene, size))
 
-# %% ../../nbs/1_perception/05_windows.ipynb #7d6ccf15
-def _unit(spectra: np.ndarray) -> np.ndarray:
-    length = np.sqrt(np.einsum("...b,...b", spectra, spectra, dtype=float))[..., None]
-    with np.errstate(invalid="ignore"):
-        return spectra / np.where(length > 0, length, 1).astype(np.float32)
-
-
+# %% ../../nbs/1_perception/05_windows.ipynb #f2ae4a1e
 def typical_angle(scene: SceneLike) -> float:
     """The median spectral angle, in radians, between adjacent pixels: about what noise alone produces."""
-    first, second = map(_unit, neighbour_pairs(as_scene(scene), 2000))
+    first, second = map(unit_length, neighbour_pairs(as_scene(scene), 2000))
     angles = 2 * np.arcsin(np.minimum(np.linalg.norm(first - second, axis=1) / 2, 1))
     return max(float(np.median(angles)), 1e-6) if len(angles) else 1e-6
 
@@ -153,4 +148,9 @@ def angle_mean(
     scene, half = as_scene(scene), half_width(size)
     angle = 2 * typical_angle(scene) if angle is None else angle
     check_number("angle", angle, above=True)
-    return map_windows(lambda cube, valid: _angle_mean(cube, _unit(cube), valid, half, float(angle)), half, scene)
+
+    @np.errstate(invalid="ignore")  # no-data pixels may hold anything
+    def mean(cube: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        return _angle_mean(cube, unit_length(cube), valid, half, float(angle))
+
+    return map_windows(mean, half, scene)

@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['COMMANDS', 'build_parser', 'main']
 
-# %% ../../nbs/tools/00_cli.ipynb #905c709e
+# %% ../../nbs/tools/00_cli.ipynb #78c4a432
 import argparse
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -50,13 +52,16 @@ def build_parser(command: str | None = None) -> argparse.ArgumentParser:
             sub.set_defaults(run=module.run)
     return parser
 
-# %% ../../nbs/tools/00_cli.ipynb #6356df6f
+# %% ../../nbs/tools/00_cli.ipynb #798d699f
 def _say(kind: str, message: Any) -> None:
     print(f"hsinb: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 0 for success, 1 for bad input, 130 for Ctrl-C."""
+    if argv is None:  # the process is ours, and searching large libraries for garbage takes a third of a short run
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     argv = sys.argv[1:] if argv is None else list(argv)
     try:
         parser = build_parser(argv[0] if argv else None)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CRCInspector']
 
-# %% ../../nbs/tools/34_crc_inspector.ipynb #2e899671
+# %% ../../nbs/tools/34_crc_inspector.ipynb #8359aed2
 from typing import Any
 
 import ipywidgets as widgets
@@ -15,11 +15,12 @@ from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from ..basics.baselines import unit_length
 from ..core.estimator import training_pixels
 from ..core.plots import literal
 from ..core.scene import SceneLike, as_scene
 from ..crc.collaborative import CRC
-from ..crc.sparse import choose_atoms, unit_length
+from ..crc.sparse import choose_atoms
 from ..fpcrc.tikhonov import PenalisedClassifier
 from .explorer import Explorer, labels_on
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'write_state', 'save_model', 'load_model']
 
-# %% ../../nbs/tools/11_model_files.ipynb #4cb69f85
+# %% ../../nbs/tools/11_model_files.ipynb #cae768bf
 import hashlib
 import json
 import warnings
@@ -23,7 +23,7 @@ from ..core.atomic import atomic
 from ..core.paths import FileWarning, PathLike, about, existing
 from .model_state import Decoder, Encoder, Untrusted
 
-FORMAT = 1
+FORMAT = 2  # format 1 is the same, without the scikit-learn classes that are stored by name
 
 # %% ../../nbs/tools/11_model_files.ipynb #45696ae1
 def _checksum(tree: str, arrays: Mapping[str, np.ndarray]) -> str:
@@ -57,16 +57,16 @@ def save_model(model: Any, path: PathLike) -> Path:
         warnings.warn(f"This model holds types that are not trusted by default. Load it with {advice}.", FileWarning, 2)
     return Path(path)
 
-# %% ../../nbs/tools/11_model_files.ipynb #60402847
+# %% ../../nbs/tools/11_model_files.ipynb #426b4695
 def _read_state(path: Path) -> tuple[dict[str, str], dict[str, np.ndarray]]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             if "hsinb_format" not in metadata:
                 raise ValueError("this is not an hsinb model: it is a safetensors file from another program.")
-            if metadata["hsinb_format"] != str(FORMAT):
+            if metadata["hsinb_format"] not in map(str, range(1, FORMAT + 1)):
                 found = metadata["hsinb_format"][:20]
-                raise ValueError(f"it is in format {found}, and this version reads format {FORMAT}. Upgrade hsinb.")
+                raise ValueError(f"it is in format {found}, and this version reads up to {FORMAT}. Upgrade hsinb.")
             arrays = {name: np.require(file.get_tensor(name), requirements="W") for name in file.keys()}  # noqa: SIM118
     except safetensors.SafetensorError:
         raise ValueError("this is not an hsinb model, or it is cut short. Pickles are never loaded.") from None

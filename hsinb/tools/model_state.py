@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Encoder', 'find_class', 'Decoder', 'Untrusted']
 
-# %% ../../nbs/tools/10_model_state.ipynb #3ffcf311
+# %% ../../nbs/tools/10_model_state.ipynb #06f902e8
 import dataclasses
 import inspect
 import io
@@ -23,9 +23,9 @@ from sklearn.base import BaseEstimator
 
 import hsinb
 from ..core.labels import LabelMap
-from .sklearn_parts import HELPERS, TREE, build_tree, completed, tree_parts, without_index
+from .sklearn_parts import HELPERS, TREE, build_tree, class_named, completed, tree_parts, without_index
 
-# %% ../../nbs/tools/10_model_state.ipynb #b5d3ea60
+# %% ../../nbs/tools/10_model_state.ipynb #4781cc62
 _CONTAINERS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
@@ -80,6 +80,8 @@ class Encoder:
             return {"kind": "hsinb", **name, "state": self(_attributes(item))}
         if _full_name(kind) == TREE:
             return {"kind": "tree", "parts": self(tree_parts(item))}
+        if kind is class_named(kind.__name__):
+            return {"kind": "sklearn", "class": kind.__name__, "state": self(item.__getstate__())}
         if isinstance(item, BaseEstimator) or _full_name(kind) in HELPERS:
             return {
                 "kind": "estimator",
@@ -122,7 +124,7 @@ class Encoder:
 def _is_plain(dtype: np.dtype) -> bool:
     return dtype.kind in "buif" and dtype.itemsize <= 8 and dtype.isnative
 
-# %% ../../nbs/tools/10_model_state.ipynb #363761a7
+# %% ../../nbs/tools/10_model_state.ipynb #78f1f968
 @cache
 def _homes() -> dict[str, list[str]]:
     """The modules that define each class name, found without importing them."""
@@ -158,6 +160,14 @@ def _restore(cls: Any, state: dict[str, Any]) -> Any:
     return item
 
 
+def _estimator(cls: type, state: dict[str, Any] | None) -> Any:
+    if not (issubclass(cls, BaseEstimator) or _full_name(cls) in HELPERS):
+        raise ValueError("its contents are not those of a model.")
+    item: Any = object.__new__(cls)
+    getattr(item, "__setstate__", vars(item).update)(state or {})
+    return completed(item)
+
+
 class Decoder:
     """Turns an `Encoder`'s trees back into objects."""
 
@@ -190,22 +200,17 @@ class Decoder:
                 return build((values, (rows, cols)), shape=shape).asformat(layout)
             case {"kind": "hsinb", "class": str(name), "module": str(module), "state": state}:
                 return _restore(find_class(name, module), self(state))
+            case {"kind": "sklearn", "class": str(name), "state": state} if cls := class_named(name):
+                return _estimator(cls, self(state))
             case {"kind": "estimator", "empty": at, "state": state}:
-                return self._estimator(at, self(state))
+                if at not in self._classes:
+                    self._classes[at] = type(self._skops(at))
+                return _estimator(self._classes[at], self(state))
             case {"kind": "tree", "parts": parts}:
                 return build_tree(*self(parts))
             case {"kind": "skops", "at": at}:
                 return self._skops(at)
         raise ValueError("its contents are not those of a model.")
-
-    def _estimator(self, at: str, state: dict[str, Any] | None) -> Any:
-        if at not in self._classes:
-            self._classes[at] = type(self._skops(at))
-        if not (issubclass(self._classes[at], BaseEstimator) or _full_name(self._classes[at]) in HELPERS):
-            raise ValueError("its contents are not those of a model.")
-        item: Any = object.__new__(self._classes[at])
-        getattr(item, "__setstate__", vars(item).update)(state or {})
-        return completed(item)
 
     def _skops(self, at: str) -> Any:
         import skops.io

@@ -6,7 +6,7 @@
 __all__ = ['labelled_features', 'plot_tsne', 'mean_cosines', 'Gain', 'collaborative_gain', 'discriminability', 'graded',
            'margins', 'neighbour_contributions']
 
-# %% ../../nbs/6_validation/08_features.ipynb #85487132
+# %% ../../nbs/6_validation/08_features.ipynb #0a4e0b8e
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
@@ -16,12 +16,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ..basics.baselines import PerPixel, SpectrumClassifier
+from ..basics.baselines import PerPixel, SpectrumClassifier, unit_length
 from ..core.estimator import check_number, training_pixels
 from ..core.labels import as_labels
 from ..core.scene import SceneLike, as_scene
 from ..core.tiles import progress
-from ..crc.sparse import unit_length
 from ..perception.weights import band_scatter
 
 if TYPE_CHECKING:

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
@@ -12,7 +14,7 @@ from hsinb.clustering.s2escc import S2ESCC
 from hsinb.core.cubes import LazyCube
 from hsinb.tools.cli import main
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning", "ignore:The cover is fine")
 
 
 def quick(n_clusters=4, **settings):
@@ -189,3 +191,16 @@ def test_the_command_refuses_bad_input_and_writes_nothing(fields, tmp_path, caps
     np.save(tmp_path / "cube.npy", fields[0].cube)
     assert main(["cluster", str(tmp_path / "cube.npy"), "-o", str(tmp_path / "map.tif"), *extra]) == 1
     assert message in capsys.readouterr().err and not (tmp_path / "map.tif").exists()
+
+
+def test_graph_settings_that_fine_cover_leaves_unused_are_named():
+    noise = np.random.default_rng(0).normal(size=(30, 30, 8))
+    with pytest.warns(UserWarning, match="epochs, rounds had no effect"):
+        assert S2ESCC(2, epochs=3, rounds=2).fit(noise).cover_ == "fine"
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        S2ESCC(2, widths=[64, 32], random_state=1).fit(noise)
+
+
+def test_a_scene_past_the_limit_is_refused_unread():
+    with pytest.raises(ValueError, match="at most 50,000,000 pixels"):
+        S2ESCC(2).fit(LazyCube((8000, 8000, 10), lambda *_: pytest.fail("the scene was read")))

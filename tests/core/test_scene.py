@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from skimage.measure import label
 
 from hsinb import LabelMap, Scene
 from hsinb.core import cubes
 from hsinb.core.cubes import LazyCube
-from hsinb.core.labels import class_colours
+from hsinb.core.labels import class_colours, map_of, patch_numbers
 from hsinb.core.scene import same_place
-from hsinb.core.tiles import gather, in_batches, over_tiles
 
 VALUES = np.random.default_rng(0).random((9, 7, 5)).astype(np.float32)
 
@@ -66,22 +66,6 @@ def test_the_fingerprint_knows_its_scene():
     assert not any(same_place(own, Scene(other).fingerprint) for other in (VALUES[::-1], VALUES[1:], VALUES + 0.01))
 
 
-@given(st.integers(1, 10), st.integers(0, 3))
-def test_tiles_cover_each_wanted_pixel_once_and_carry_their_offsets(size, halo):
-    scene, wanted = Scene(VALUES), VALUES[..., 0] > 0.3
-    seen = np.zeros(wanted.shape, int)
-    for rows, cols, places in over_tiles(lambda t, r, c: np.c_[r, c] + t.origin, scene, wanted, halo, size):
-        assert np.array_equal(places, np.c_[rows, cols])
-        seen[rows, cols] += 1
-    assert np.array_equal(seen, wanted)
-
-
-def test_gather_and_batches_keep_the_order_asked_for():
-    rows, cols = np.array([8, 0, 3, 0]), np.array([1, 6, 3, 6])
-    assert np.array_equal(gather(Scene.at, Scene(VALUES), rows, cols), VALUES[rows, cols])
-    assert in_batches(lambda batch: np.arange(10)[batch], 10, 3).tolist() == list(range(10))
-
-
 def test_names_colours_and_fields_follow_a_label_map():
     labels = LabelMap([[0, 7], [300, 7]], {7: "Oats"}, {7: "#123456"}, fields=[[0, 1], [2, 3]], protocol="mine")
     for other in (labels.copy(), pickle.loads(pickle.dumps(labels)), labels[:, :], labels.only(True, "mine")):
@@ -99,3 +83,24 @@ def test_bad_class_ids_are_refused(values):
 @given(st.sets(st.integers(1, 10_000), max_size=60))
 def test_each_class_has_a_colour_of_its_own(ids):
     assert len(set(class_colours(ids).values())) == len(ids)
+
+
+@given(st.integers(0, 10_000), st.integers(1, 12), st.integers(1, 12), st.integers(2, 4))
+def test_patches_are_those_of_scikit_image(seed, n_rows, n_cols, n_ids):
+    ids = np.random.default_rng(seed).integers(n_ids, size=(n_rows, n_cols))
+    pixels = np.flatnonzero(ids)
+    found = map_of(patch_numbers(ids.flat[pixels], pixels, n_cols), pixels, ids.shape)
+    assert np.array_equal(found, label(ids, connectivity=2))
+
+
+def test_classes_are_found_in_every_strip(monkeypatch):
+    monkeypatch.setattr(cubes, "STRIP_VALUES", 8)
+    assert LabelMap([[0, 0], [3, 3], [3, 9], [4, 4]]).classes.tolist() == [3, 4, 9]
+
+
+@pytest.mark.parametrize("cube", [VALUES, lazy(VALUES)])
+def test_a_lazy_window_holds_what_a_loaded_one_does(cube):
+    outer = Scene(cube).window(slice(2, None), slice(1, 6), lazy=True)
+    inner = outer.window(slice(1, 99), slice(-3, None), lazy=True)
+    assert isinstance(inner.cube, LazyCube) and inner.origin == (3, 3)
+    assert np.array_equal(inner.cube, VALUES[3:, 3:6])

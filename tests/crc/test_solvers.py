@@ -2,14 +2,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge, orthogonal_mp
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hsinb
-from hsinb.basics.baselines import SpectralAngleClassifier
-from hsinb.crc.collaborative import projection, ridge_penalty
+from hsinb.basics.baselines import SpectralAngleClassifier, unit_length
+from hsinb.crc.collaborative import Screen, projection, ridge_penalty
 from hsinb.crc.dictionary import ridge_codes
-from hsinb.crc.sparse import matching_pursuit, unit_length
+from hsinb.crc.kernel import radial_kernel
+from hsinb.crc.probabilistic import pixel_links, smooth_on_graph
+from hsinb.crc.sparse import class_residuals, matching_pursuit
 from hsinb.crc.tuning import leave_one_out
 from hsinb.fpcrc.features import coupled_projections
 from hsinb.fpcrc.solver import PenalisedSolver
@@ -101,3 +104,41 @@ def test_coupled_codes_have_zero_gradient(seed, pull):
     codes = [P @ np.concatenate(pixel) for P in coupled_projections(dictionaries, 0.1, pull)]
     for D, y, a in zip(dictionaries, pixel, codes):
         assert np.allclose(D @ (a @ D - y) + 0.1 * a + pull * (a - np.mean(codes, axis=0)), 0)
+
+
+@given(seeds, sizes, st.booleans(), st.sampled_from([np.float32, np.float64]))
+def test_a_radial_kernel_is_the_exponential_of_scipys_distances(seed, n_features, rough, dtype):
+    Y, X = np.split(np.random.default_rng(seed).normal(0, n_features**-0.5, (12, n_features)).astype(dtype), [5])
+    found = radial_kernel(Y, X, rough)
+    assert found.dtype == dtype
+    assert np.allclose(found, np.exp(-cdist(Y, X, "euclidean" if rough else "sqeuclidean")), atol=2e-3)
+
+
+@given(seeds, st.integers(1, 9), st.integers(1, 9), st.sampled_from([0.003, 0.1, 1, 1000]), st.floats(0.1, 1000))
+def test_sweeps_solve_the_graph_of_the_valid_pixels(seed, n_rows, n_cols, g, typical):
+    rng = np.random.default_rng(seed)
+    Z, valid = rng.normal(size=(n_rows, n_cols, 2)), rng.random((n_rows, n_cols)) > 0.2
+    P, places = rng.dirichlet(np.ones(3), valid.shape).astype(np.float32), np.argwhere(valid)
+    W = (cdist(places, places, "chebyshev") == 1) * np.exp(-cdist(Z[valid], Z[valid], "sqeuclidean") / typical)
+    exact = g * np.linalg.solve(np.diag(W.sum(axis=1) + g) - W, P[valid])
+    assert np.allclose(smooth_on_graph(P, pixel_links(Z, valid, typical), g)[valid], exact, atol=5e-4)
+
+
+@given(seeds, sizes, st.floats(0.001, 3), st.sampled_from([1e-6, 1e-3, 1]))
+def test_the_screen_never_settles_a_pixel_wrongly(seed, n_bands, spread, lam):
+    rng = np.random.default_rng(seed)
+    scatter, atom_class = spread * 0.7 ** np.arange(n_bands), np.arange(40) // 10
+    atoms, Y = np.split(unit_length(1 + scatter * rng.normal(size=(140, n_bands))), [40])
+    Y[0], P = 0, projection(atoms, ridge_penalty(atoms, lam))
+    early, residuals = Screen(atoms, atom_class, P)(Y), class_residuals(Y, Y @ P.T, atoms, atom_class)
+    assert np.array_equal(early[early >= 0], residuals.argmin(axis=1)[early >= 0])
+
+
+def test_crc_screens_real_spectra_and_keeps_its_map_after_a_refit(pines):
+    scene, labels = pines
+    model, X = hsinb.CRCClassifier(), scene.spectra()
+    for seed in range(2):
+        train = hsinb.random_split(labels, 0.1, random_state=seed).train
+        model.fit(scene.spectra(train), train[train > 0])
+        assert (model.predict(X) == model.classes_[model.class_scores(X).argmax(axis=1)]).mean() > 0.9999
+        assert (model._screen(unit_length(X)) >= 0).mean() > 0.9

@@ -244,3 +244,20 @@ def test_a_wrong_table_is_refused(tmp_path, placed, text, message):
     (tmp_path / "p.csv").write_text(text)
     with pytest.raises(ValueError, match=f"p.csv.*{message}"):
         hsinb.read_labels(tmp_path / "p.csv", placed[0])
+
+
+def test_labels_are_the_same_when_laid_out_in_strips(tiff, vector, placed, monkeypatch):
+    scene, labels = placed
+    finer = np.asarray(labels, "u1").repeat(2, 0).repeat(2, 1)
+    raster = tiff(finer, transform=scene.transform @ Affine.translation(1, -2) @ Affine.scale(0.5))
+    shapes = [Point(9, 9).buffer(6.3), Point(20.5, 2.5), Point(21.5, 3.5), Point(12, 13).buffer(4.1)]
+    drawn = vector(shapes, label=[1, 2, 2, 1])
+
+    def both():
+        polygons = hsinb.read_labels(drawn, scene)
+        return hsinb.read_labels(raster, scene), polygons, polygons.fields
+
+    whole = both()
+    monkeypatch.setattr("hsinb.core.cubes.STRIP_VALUES", 4 * 3 * labels.shape[1])
+    assert all(map(np.array_equal, both(), whole))
+    assert len(np.unique(whole[2])) == 4  # none, two polygons, and one patch of two points

@@ -2,6 +2,7 @@ import inspect
 import json
 import os
 import pickle
+import sys
 import warnings
 from pathlib import Path
 
@@ -169,6 +170,15 @@ def test_a_tree_with_a_wild_index_is_refused(tmp_path, fields, column, value):
         reloaded(model, tmp_path)
 
 
+def test_our_own_models_load_without_skops_and_name_no_other_class(tmp_path, fields, monkeypatch):
+    monkeypatch.setitem(sys.modules, "skops.io", None)
+    for model in hsinb.AutoClassifier(), hsinb.KernelCRC(), hsinb.svm_baseline():
+        loaded = hsinb.load_model(hsinb.save_model(model.fit(*fields), tmp_path / "m.hsinb"))
+        assert np.array_equal(loaded.predict(fields[0]), model.predict(fields[0]))
+    with pytest.raises(ValueError, match="not those of a model"):
+        Decoder({})({"kind": "sklearn", "class": "LinearSVC", "state": None})
+
+
 def test_cut_damaged_foreign_and_later_files(tmp_path, fields):
     path = hsinb.save_model(hsinb.CRC().fit(*fields), tmp_path / "m.hsinb")
     whole = path.read_bytes()
@@ -178,7 +188,7 @@ def test_cut_damaged_foreign_and_later_files(tmp_path, fields):
         (b"\xff" * 8 + whole[8:], "not an hsinb model"),
         (pickle.dumps(hsinb.CRC()), "Pickles are never loaded"),
         (safetensors.numpy.save({"w": np.ones(3)}), "another program"),
-        (whole.replace(b'"hsinb_format":"1"', b'"hsinb_format":"9"'), "format 9.*Upgrade"),
+        (whole.replace(b'"hsinb_format":"2"', b'"hsinb_format":"9"'), "format 9.*Upgrade"),
     ]:
         path.write_bytes(data)
         with pytest.raises(ValueError, match=f"m.hsinb.*{message}"):
@@ -186,9 +196,10 @@ def test_cut_damaged_foreign_and_later_files(tmp_path, fields):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_a_file_of_format_1_still_loads(fields):
-    """The file holds PerPixel(StandardScaler, SpectralAngleClassifier) fitted on `fields`. Never write it again."""
-    model, (scene, labels) = hsinb.load_model(Path(__file__).with_name("format_1.hsinb")), fields
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_file_of_each_format_still_loads(fields, number):
+    """Each file holds PerPixel(StandardScaler, SpectralAngleClassifier) fitted on `fields`. Never write one again."""
+    model, (scene, labels) = hsinb.load_model(Path(__file__).with_name(f"format_{number}.hsinb")), fields
     classes = model.predict(scene)
     assert np.array_equal(classes, labels) and classes.names == labels.names
     assert np.array_equal(model.wavelengths_, scene.wavelengths)

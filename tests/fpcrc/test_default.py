@@ -170,3 +170,22 @@ def test_a_seed_repeats_and_refitting_forgets(fields):
 def test_bad_settings(fields, settings):
     with pytest.raises(ValueError, match="experts|atoms"):
         AutoClassifier(**settings).fit(*fields)
+
+
+@pytest.mark.parametrize("experts", [["object vote", "field vote"], ["spectrum", "patch", "object vote"]])
+def test_tiles_within_tiles_leave_no_seams(experts, monkeypatch):
+    rng = np.random.default_rng(1)
+    index = np.kron(rng.integers(0, 3, (3, 30)), np.ones((10, 20), int))
+    cube = (rng.random((3, 8))[index] + rng.normal(0, 0.3, (30, 600, 8))).astype(np.float32)
+    train = (index + 1) * (rng.random(index.shape) < 0.03) * (np.arange(600) < 200)
+    model = AutoClassifier(experts).fit(cube, train)
+    whole = model.predict_proba(cube)
+    monkeypatch.setattr("hsinb.core.tiles.TILE_VALUES", 2**16)
+    tiled = model.predict_proba(hsinb.Scene(LazyCube(cube.shape, lambda rows, cols: cube[rows, cols])))
+    assert np.abs(tiled - whole).max() < 0.01 and np.allclose(tiled.sum(axis=2), 1, atol=1e-5)
+
+
+def test_votes_alone_do_not_claim_to_leave_out_single_pixels(fields):
+    train = hsinb.random_split(fields[1], per_class=12, random_state=0).train
+    said = [" ".join(AutoClassifier(name).fit(fields[0], train).explain().split()) for name in ("field vote", "patch")]
+    assert ["leaving out one at a time" in text for text in said] == [False, True]

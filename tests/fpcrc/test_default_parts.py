@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
 from hsinb.core.scene import Scene
-from hsinb.fpcrc.default import thin
+from hsinb.crc.dictionary import thin
 from hsinb.fpcrc.evidence import Jury, calibrate, clump_folds, find_clumps, shares, widest_vote
 from hsinb.fpcrc.experts import (
     EXPERTS,

@@ -6,9 +6,9 @@ from matplotlib.backend_bases import MouseEvent
 from rasterio import CRS, Affine
 
 import hsinb
+from hsinb.basics.baselines import unit_length
 from hsinb.core.cubes import LazyCube
 from hsinb.core.plots import composite
-from hsinb.crc.sparse import unit_length
 from hsinb.perception.bands import ndvi
 from hsinb.perception.superpixels import superpixels
 

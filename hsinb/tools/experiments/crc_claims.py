@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['lasso_seconds', 'run']
 
-# %% ../../../nbs/tools/experiments/20_crc_claims.ipynb #80f2cabf
+# %% ../../../nbs/tools/experiments/20_crc_claims.ipynb #0a46f842
 from time import process_time
 
 from sklearn.linear_model import LassoLars
 
+from ...basics.baselines import unit_length
 from ...basics.splits import Split
 from ...core.scene import Scene
 from ...crc.collaborative import CRC
 from ...crc.pipeline import PerceptionCRC
-from ...crc.sparse import SRC, unit_length
+from ...crc.sparse import SRC
 from ...perception.windows import window_mean
 from ..experiment import Lab
 from ...validation.comparison import paper_table, summarise
