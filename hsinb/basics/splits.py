@@ -142,7 +142,7 @@ def random_split(
 def _class_pixels(labels: LabelMap) -> Iterator[np.ndarray]:
     return (np.flatnonzero(labels == i) for i in labels.classes)
 
-# %% ../../nbs/0_basics/03_splits.ipynb #b99e6afd
+# %% ../../nbs/0_basics/03_splits.ipynb #62582de7
 def _take_groups(labels: LabelMap, groups: np.ndarray, fraction: float, random_state: int | None) -> np.ndarray:
     """A mask of whole groups that hold about `fraction` of each class."""
     ids, group = np.unique(groups[labels > 0], return_inverse=True)
@@ -174,8 +174,8 @@ def _block_at(rows: np.ndarray, cols: np.ndarray, block: int, n_cols: int) -> np
 
 def block_grid(labels: LabelMap, block: int | None = None, buffer: int = 0) -> tuple[np.ndarray, int]:
     """The number of each pixel's square block, and the `block_side` used."""
-    block, (rows, cols) = block_side(labels, block, buffer), np.indices(labels.shape, np.int32, sparse=True)
-    return _block_at(rows, cols, block, labels.shape[1]), block
+    block, (rows, cols) = block_side(labels, block, buffer), (np.arange(n, dtype=np.int32) for n in labels.shape)
+    return _block_at(rows[:, None], cols, block, labels.shape[1]), block
 
 
 def block_split(

@@ -13,7 +13,7 @@ from scipy import ndimage
 from ..core.labels import LabelMap, as_labels
 from ..perception.windows import half_width
 
-# %% ../../nbs/5_clustering/09_speckle.ipynb #5b055196
+# %% ../../nbs/5_clustering/09_speckle.ipynb #cce00616
 def majority_filter(classes: ArrayLike, size: int = 3) -> LabelMap:
     """Give each pixel the commonest id in its window, keeping its own in a tie. 0 neither votes nor changes."""
     half, classes = half_width(size), as_labels(classes)
@@ -21,7 +21,7 @@ def majority_filter(classes: ArrayLike, size: int = 3) -> LabelMap:
     padded, best, most = np.pad(classes, half), np.zeros(classes.shape, np.int32), np.zeros(classes.shape, counts)
     for i in classes.classes:
         member = (padded == i).astype(counts)
-        down = sum(member[k : k + n_rows] for k in range(size))
+        down = sum((member[k : k + n_rows] for k in range(1, size)), member[:n_rows])
         votes = 2 * sum(down[:, k : k + n_cols] for k in range(size)) + member[half:, half:][:n_rows, :n_cols]
         best, most = best + (votes > most) * (i - best), np.maximum(votes, most)
     return classes.like(np.where(classes > 0, best, 0))

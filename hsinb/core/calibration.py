@@ -36,7 +36,7 @@ def equals_no_data(values: np.ndarray, no_data: float) -> np.ndarray:
         return values < np.float32(-1e30) if no_data < 0 else values > np.float32(1e30)
     return values == values.dtype.type(no_data)
 
-# %% ../../nbs/core/23_calibration.ipynb #37ede6dd
+# %% ../../nbs/core/23_calibration.ipynb #47cfc7c9
 def _missing(values: np.ndarray, no_data: float | None) -> np.ndarray | None:
     """Where values are missing, or None if a glance at their range shows that none is."""
     if values.dtype.itemsize > 2:
@@ -65,7 +65,7 @@ def _scan(stored: Stored, good: np.ndarray, no_data: float | None) -> tuple[np.n
             missed[rows][part] += missing[..., run].sum(axis=2, dtype=np.uint16)
             if no_data == 0 and strip.dtype.kind == "f":
                 broken[rows][part] |= ~np.isfinite(strip[part, :, run]).all(axis=2)
-        return missing.all(axis=(0, 1))
+        return np.asarray(missing.all(axis=(0, 1)))
 
     for rows in progress(list(strips(stored.shape)), "Looking for no-data"):
         strip = stored.read(rows, slice(0, stored.shape[1]))

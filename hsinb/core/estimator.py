@@ -6,11 +6,11 @@
 __all__ = ['MAX_CLASSES', 'MAX_BANDS', 'SceneWarning', 'check_number', 'training_pixels', 'SceneClassifier', 'band_drift',
            'drift_report', 'shape_report']
 
-# %% ../../nbs/core/05_estimator.ipynb #0abbe2b5
+# %% ../../nbs/core/05_estimator.ipynb #85a4cc80
 import warnings
 from functools import cached_property, partial
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,9 +56,11 @@ def training_pixels(scene: Scene, train: LabelMap) -> tuple[np.ndarray, np.ndarr
         )
     return rows, cols
 
-# %% ../../nbs/core/05_estimator.ipynb #0ebee5ae
+# %% ../../nbs/core/05_estimator.ipynb #36084f55
 class SceneClassifier(BaseEstimator):
     """Base of the classifiers that take a scene and a training map, and return a map of class ids."""
+
+    _block: ClassVar[int] = 1  # If `_scores` works on fixed squares of the scene, their side
 
     @property
     def halo(self) -> int:
@@ -139,7 +141,7 @@ class SceneClassifier(BaseEstimator):
 
     def _tiles(self, func: PixelFunction, scene: Scene, wanted: np.ndarray, tile_size: int | None = None) -> Results:
         depth = self._lazy_depth or max(scene.n_bands, 4 * len(self.classes_))
-        return over_tiles(func, scene, wanted, self.halo, tile_size, depth, bool(self._lazy_depth))
+        return over_tiles(func, scene, wanted, self.halo, tile_size, depth, bool(self._lazy_depth), self._block)
 
     def _best(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self.classes_[self._scores(tile, rows, cols, same_site).argmax(axis=1)]

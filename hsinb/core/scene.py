@@ -65,7 +65,7 @@ def _as_wavelengths(wavelengths: ArrayLike | None, n_bands: int) -> np.ndarray |
         raise ValueError(f"Wavelengths are in nm, but these end at {nm.max():g}. If they are in µm, multiply by 1000.")
     return nm
 
-# %% ../../nbs/core/01_scene.ipynb #dea9ba67
+# %% ../../nbs/core/01_scene.ipynb #cccf1740
 class Scene:
     """A hyperspectral image. A pixel is valid when all of its bands are finite and `valid`, if given, allows it."""
 
@@ -157,7 +157,7 @@ class Scene:
             raise ValueError(f"{what} has shape {mask.shape}, but the scene has {self.shape[:2]} pixels.")
         return mask != 0
 
-    def window(self, rows: slice, cols: slice, lazy: bool = False) -> "Scene":
+    def window(self, rows: slice, cols: slice, *, lazy: bool = False) -> "Scene":
         """A rectangle of the scene, loaded unless it is `lazy`. It knows where it lies, so position terms apply."""
         (top, bottom, row_step), (left, right, col_step) = rows.indices(self.shape[0]), cols.indices(self.shape[1])
         if (row_step, col_step) != (1, 1):
@@ -169,8 +169,10 @@ class Scene:
             return self.cube[top + down.start : top + down.stop, left + across.start : left + across.stop]
 
         shape = max(bottom - top, 0), max(right - left, 0), self.n_bands
-        cube = self.cube if shape == self.shape and lazy else LazyCube(shape, read) if lazy else self.cube[rows, cols]
+        cube = LazyCube(shape, read) if lazy else self.cube[rows, cols]
         part = Scene(cube, self.wavelengths, allowed, self.crs, moved, name=self.name)
+        if lazy and isinstance(self.cube, np.ndarray):
+            part.cube = self.cube[rows, cols]  # a view, where a loaded window is a compact copy
         part.origin, part.fingerprint = (self.origin[0] + top, self.origin[1] + left), self.fingerprint
         part.sources = self.sources
         if "valid" in vars(self):

@@ -37,7 +37,7 @@ def progress(steps: Iterable[T], what: str, total: int | None = None) -> Iterato
 
             yield from tqdm(rest, what, total, initial=done, mininterval=1, leave=False)
 
-# %% ../../nbs/core/03_tiles.ipynb #d2fc805f
+# %% ../../nbs/core/03_tiles.ipynb #d1c6832d
 TILE_VALUES = 2**25  # 128 MB of float32, before the halo
 Box = tuple[slice, slice]
 
@@ -49,13 +49,13 @@ def tile_side(depth: int, halo: int = 0, lazy: bool = False) -> int:
     return int(np.sqrt(TILE_VALUES / max(depth, 128)))
 
 
-def _cuts(length: int, count: int, halo: int = 0) -> list[slice]:
-    """Runs that are equally long once the halo is added at each cut."""
-    inner = np.linspace(halo, length - halo, count + 1).astype(int)[1:-1].tolist()
-    return list(starmap(slice, pairwise([0, *inner, length])))
+def _cuts(length: int, count: int, halo: int = 0, block: int = 1) -> list[slice]:
+    """Runs of whole blocks that are about equally long once the halo is added at each cut."""
+    inner = (np.linspace(halo, length - halo, count + 1)[1:-1] / block).round().astype(int) * block
+    return list(starmap(slice, pairwise([0, *inner.clip(max=length).tolist(), length])))
 
 
-def tile_grid(n_rows: int, n_cols: int, side: int, halo: int) -> list[Box]:
+def tile_grid(n_rows: int, n_cols: int, side: int, halo: int, block: int = 1) -> list[Box]:
     """The grid that reads least, among those whose tiles, halo included, are no larger than a square of this side."""
     area, options = (side + 2 * halo) ** 2, []
     for across in range(1, -(-n_cols // side) + 1):
@@ -65,7 +65,7 @@ def tile_grid(n_rows: int, n_cols: int, side: int, halo: int) -> list[Box]:
             down = 1 if height >= n_rows else -(-(n_rows - 2 * halo) // (height - 2 * halo))
             options.append((wide * (n_rows + 2 * halo * (down - 1)), across, down))
     _, across, down = min(options)
-    return list(product(_cuts(n_rows, down, halo), _cuts(n_cols, across, halo)))
+    return list(product(_cuts(n_rows, down, halo, block), _cuts(n_cols, across, halo, block)))
 
 # %% ../../nbs/core/03_tiles.ipynb #deab6393
 BOX_COST = 8192  # what one more box costs beyond its pixels, in pixels
@@ -90,7 +90,7 @@ def _clumps(where: np.ndarray, box: Box, halo: int) -> tuple[int, list[Box]]:
             return first + second, before + after
     return cost, [tight]
 
-# %% ../../nbs/core/03_tiles.ipynb #3ed7f6ac
+# %% ../../nbs/core/03_tiles.ipynb #f26c9308
 PixelFunction = Callable[[Scene, np.ndarray, np.ndarray], np.ndarray]
 Results = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
@@ -99,7 +99,7 @@ def _one_tile(
     func: PixelFunction, scene: Scene, halo: int, lazy: bool, down: slice, across: slice, wanted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     top, left = max(down.start - halo, 0), max(across.start - halo, 0)
-    tile = scene.window(slice(top, down.stop + halo), slice(left, across.stop + halo), lazy)
+    tile = scene.window(slice(top, down.stop + halo), slice(left, across.stop + halo), lazy=lazy)
     rows, cols = (at + start for at, start in zip(np.nonzero(wanted), (down.start - top, across.start - left)))
     found = func(tile, rows, cols)
     return rows + top, cols + left, found
@@ -113,12 +113,14 @@ def over_tiles(
     tile_size: int | None = None,  # The longest side of a tile; by default the grid follows from `depth`
     depth: int | None = None,  # How many values are held for each pixel of a tile; by default, the bands
     lazy: bool = False,  # Do not load the tiles: `func` reads them by parts
+    block: int = 1,  # `func` works on whole squares of this side, so the default grid does not cut through them
 ) -> Results:
     """Yield `(rows, cols, results)` for the wanted pixels, in the scene's coordinates, tile by tile in any order."""
+    n_rows, n_cols = where.shape
     if tile_size is None:
-        grid = tile_grid(*where.shape, tile_side(depth or scene.n_bands, halo, lazy), halo)
+        grid = tile_grid(n_rows, n_cols, tile_side(depth or scene.n_bands, halo, lazy), halo, block)
     elif tile_size >= 1:
-        grid = list(product(*(_cuts(n, -(-n // tile_size)) for n in where.shape)))
+        grid = list(product(_cuts(n_rows, -(-n_rows // tile_size)), _cuts(n_cols, -(-n_cols // tile_size))))
     else:
         raise ValueError(f"tile_size must be at least 1; got {tile_size}.")
     boxes = [clump for box in grid for clump in _clumps(where, box, halo)[1]]

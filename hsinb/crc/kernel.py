@@ -23,7 +23,7 @@ def squared_distances(Y: np.ndarray, X: np.ndarray) -> np.ndarray:
     distances += np.einsum("ij,ij->i", X, X)
     return distances.clip(0, np.inf, out=distances)
 
-# %% ../../nbs/2_crc/05_kernel.ipynb #a1a7a81d
+# %% ../../nbs/2_crc/05_kernel.ipynb #dcd883df
 @njit(cache=True, nogil=True, fastmath=True)
 def _to_exponents(products: np.ndarray, first: np.ndarray, second: np.ndarray, rough: bool) -> None:
     zero, far = products.dtype.type(0), products.dtype.type(60)  # further off, float32 turns subnormal and slow
@@ -36,7 +36,7 @@ def _to_exponents(products: np.ndarray, first: np.ndarray, second: np.ndarray, r
 def radial_kernel(Y: np.ndarray, X: np.ndarray, rough: bool = False) -> np.ndarray:
     """`exp(-squared_distances(Y, X))`, or if `rough` the exponential of minus the distances."""
     k = Y @ X.T
-    _to_exponents(k, *(np.einsum("ij,ij->i", rows, rows) for rows in (Y, X)), rough)
+    _to_exponents(k, np.einsum("ij,ij->i", Y, Y), np.einsum("ij,ij->i", X, X), rough)
     return np.exp(k, out=k)
 
 # %% ../../nbs/2_crc/05_kernel.ipynb #8c3f1178

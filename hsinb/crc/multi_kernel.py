@@ -17,7 +17,7 @@ from ..core.tiles import gather
 from .kernel import KernelCRCClassifier
 from ..perception.superpixels import superpixel_means, superpixels
 
-# %% ../../nbs/2_crc/07_multi_kernel.ipynb #52ef8e0e
+# %% ../../nbs/2_crc/07_multi_kernel.ipynb #b9e676c2
 class MeanKernelClassifier(KernelCRCClassifier):
     """Kernel CRC on `n_views` equal blocks of features, under the mean of one RBF kernel for each."""
 
@@ -27,14 +27,16 @@ class MeanKernelClassifier(KernelCRCClassifier):
 
     def _kernel(self, X: np.ndarray, features: slice = slice(None)) -> np.ndarray:
         d, one = X.shape[1] // self.n_views, super()._kernel
-        return sum(one(X, slice(start, start + d)) for start in range(0, X.shape[1], d)) / np.float64(self.n_views)
+        return np.mean([one(X, slice(start, start + d)) for start in range(0, X.shape[1], d)], axis=0)
 
-# %% ../../nbs/2_crc/07_multi_kernel.ipynb #7989ff6e
+# %% ../../nbs/2_crc/07_multi_kernel.ipynb #f4ae1049
 SQUARE = 160
 
 
 class MultiKernelCRC(SceneClassifier):
     """Kernel CRC on each pixel and its superpixels' means at several scales (our reading). Transductive."""
+
+    _block = SQUARE
 
     def __init__(
         self,

@@ -48,9 +48,9 @@ def pixel_links(Z: np.ndarray, valid: np.ndarray, typical: float) -> np.ndarray:
 
     return in_batches(of_rows, n_rows, max(1, 2**17 // Z[0].size))
 
-# %% ../../nbs/2_crc/06_probabilistic.ipynb #e553d1ba
+# %% ../../nbs/2_crc/06_probabilistic.ipynb #4f69ab41
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def _sweep(F: np.ndarray, P: np.ndarray, links: np.ndarray, g: float, omega: float) -> None:
+def _sweep(F: np.ndarray, P: np.ndarray, links: np.ndarray, g: np.float32, omega: np.float32) -> None:
     """Move each pixel of `F` towards its weighted mean. `F` and `links` have a rim of zeros."""
     for r in range(1, len(F) - 1):
         for c in range(1, F.shape[1] - 1):

@@ -6,7 +6,7 @@
 __all__ = ['POLL_DEPTH', 'EXPERTS', 'ridge_weights', 'left_out_scores', 'margin_weights', 'left_out_margins', 'tall_weights',
            'Expert', 'class_targets', 'count_votes']
 
-# %% ../../nbs/3_fpcrc/12_experts.ipynb #6d133923
+# %% ../../nbs/3_fpcrc/12_experts.ipynb #b59b2382
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,6 @@ from scipy.linalg import cho_solve, cholesky, get_lapack_funcs, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from ..core.cubes import LazyCube
 from ..core.scene import Scene
 from ..core.tiles import gather, in_batches, over_tiles
 from ..crc.kernel import radial_kernel
@@ -99,7 +98,7 @@ def tall_weights(
     best = minimize(loss, (whiten.T @ pulled).ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 60})
     return whiten @ best.x.reshape(pulled.shape)
 
-# %% ../../nbs/3_fpcrc/12_experts.ipynb #827f11ec
+# %% ../../nbs/3_fpcrc/12_experts.ipynb #570944ed
 @dataclass(frozen=True)
 class Expert:
     """A kernel collaborative representation on one view, and what is done with its scores."""
@@ -156,18 +155,20 @@ class Expert:
 
         Those of a voter are ballots: how each pixel splits its one vote. Nearly all of it goes to the best class.
         """
-        if not self.view.components and isinstance(sight.tile.cube, LazyCube):  # too many spectra to hold at once
-            return gather(
-                lambda part, *at: self.scores(Sight(sight.lens, part), *at, atoms, weights), sight.tile, rows, cols
-            )
-        Y, kernel = sight.features(self.view, rows, cols), self.kernel(atoms)
-        flat = weights.reshape(len(atoms), -1).astype(np.float32)
+        kernel, flat = self.kernel(atoms), weights.reshape(len(atoms), -1).astype(np.float32)
 
-        def of_batch(batch: slice) -> np.ndarray:
-            sums = (kernel(Y[batch]) @ flat).reshape(-1, *weights.shape[1:])
+        def of_batch(Y: np.ndarray) -> np.ndarray:
+            sums = (kernel(Y) @ flat).reshape(-1, *weights.shape[1:])
             return softmax(7 * sums, axis=-1) if self.vote else sums
 
-        return in_batches(of_batch, len(Y), max(128, 2**18 // len(atoms)))
+        def of_pixels(sight: Sight, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+            Y = sight.features(self.view, rows, cols)
+            return in_batches(lambda batch: of_batch(Y[batch]), len(Y), max(128, 2**18 // len(atoms)))
+
+        if self.view.components:
+            return of_pixels(sight, rows, cols)
+        # Whole spectra take more room than components, so they are read in smaller tiles.
+        return gather(lambda part, r, c: of_pixels(Sight(sight.lens, part), r, c), sight.tile, rows, cols)
 
     @property
     def voter(self) -> "Expert":

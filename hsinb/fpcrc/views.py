@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'WALKS', 'EDGE_REACH', 'SIGHT_DEPTH', 'PixelComponents', 'View', 'Lens', 'Sight', 'read_views']
 
-# %% ../../nbs/3_fpcrc/11_views.ipynb #700a0a7a
+# %% ../../nbs/3_fpcrc/11_views.ipynb #5a245abc
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from ..core.cubes import strips
 from ..core.scene import Scene, SceneLike
-from ..core.tiles import gather, one_thread
+from ..core.tiles import batches, gather, on_cores, one_thread
 from .walks import Pair, Walk, edge_steps, median_step
 from ..perception.components import Components, project
 
@@ -90,8 +90,20 @@ class Lens:
         lens.units = {kind: median_step([part for sight in sights for part in sight.steps(kind)]) for kind in KINDS}
         return lens
 
-# %% ../../nbs/3_fpcrc/11_views.ipynb #ffca64d7
+# %% ../../nbs/3_fpcrc/11_views.ipynb #07faeb8c
 SIGHT_DEPTH = 180  # about how many values a `Sight` holds for each pixel while it works
+
+
+def _scaled(image: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    out = np.empty(image.shape, np.float32)
+    on_cores(
+        lambda rows: np.multiply(image[rows], factors, out=out[rows]), batches(len(out), 1 + 2**14 // image.shape[1])
+    )
+    return out
+
+
+def _pick(image: np.ndarray, rows: np.ndarray, cols: np.ndarray, out: np.ndarray) -> None:
+    on_cores(lambda batch: np.copyto(out[batch], image[rows[batch], cols[batch]]), batches(len(rows), 2**14))
 
 
 class Sight:
@@ -113,7 +125,7 @@ class Sight:
         middle = np.concatenate([own.components_ @ own.mean_ for own in each.values()])
         image = np.empty((*self.tile.shape[:2], len(matrix)), np.float32)
         for rows in strips(self.tile.shape):
-            image[rows] = project(self.tile.window(rows, slice(None)).filled(), matrix, middle)
+            project(self.tile.cube[rows], matrix, middle, out=image[rows])
         image[~self.tile.valid] = 0
         ends = np.cumsum([len(own.variance_) for own in each.values()])
         return dict(zip(each, np.split(image, ends[:-1], axis=2)))
@@ -125,7 +137,7 @@ class Sight:
         """The steps that the leading components of this kind show."""
         if kind not in self._steps:
             _, n, power, along = KINDS[kind]
-            guide = self._images[kind][..., :n] * self._scale(kind, power)[:n]
+            guide = _scaled(self._images[kind][..., :n], self._scale(kind, power)[:n])
             self._steps[kind] = edge_steps(guide, self.tile.valid, along)
         return self._steps[kind]
 
@@ -144,14 +156,17 @@ class Sight:
         """The (pixels, features) of the listed pixels of the tile."""
         if not view.components:
             return self.lens.scaler.transform(self.tile.at(rows, cols), copy=False)
-        walk, found = Walk(self.walk_steps(view.walk), WALKS[view.walk][1]) if view.sigma else None, []
-        for kind in view.kinds:  # each is scaled to a total variance of 1
-            image = self._images[kind] * (self._scale(kind, -0.25) / self._scale(kind, 0.5).sum() ** 0.5)
-            found.append((walk.average(image, view.sigma, overwrite=True) if walk else image)[rows, cols])
+        walk = Walk(self.walk_steps(view.walk), WALKS[view.walk][1]) if view.sigma else None
+        widths = [self._images[kind].shape[2] for kind in view.kinds] + [2] * bool(walk and view.place)
+        found = np.empty((len(rows), sum(widths)), np.float32)
+        columns = np.split(found, np.cumsum(widths)[:-1], axis=1)
+        for kind, out in zip(view.kinds, columns):  # each is scaled to a total variance of 1
+            image = _scaled(self._images[kind], self._scale(kind, -0.25) / self._scale(kind, 0.5).sum() ** 0.5)
+            _pick(walk.average(image, view.sigma, overwrite=True) if walk else image, rows, cols, out)
         if walk and view.place:
             ends = walk.average(np.indices(self.tile.shape[:2], np.float32).transpose(1, 2, 0), view.place)
-            found.append(ends[rows, cols] + np.array(self.tile.origin, np.float32))
-        return found[0] if len(found) == 1 else np.hstack(found)
+            columns[-1][:] = ends[rows, cols] + np.array(self.tile.origin, np.float32)
+        return found
 
     def table(self, views: list[View], rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """A record for each listed pixel, whose field `str(i)` holds its features in `views[i]`."""

@@ -75,13 +75,14 @@ class AttentionNetwork(Network):
         weights, encoded, table = self.attend(pixels)
         return embedding_bag(table, encoded.float(), per_sample_weights=weights.float(), mode="sum")
 
-# %% ../../nbs/4_networks/06_attention.ipynb #29d968db
+# %% ../../nbs/4_networks/06_attention.ipynb #e2f4ba9f
 @dataclass(kw_only=True, eq=False, repr=False)
 class CollaborativeAttention(NetworkClassifier):
     """A small network on a learnt weighted mean over each pixel's window and superpixel. Its weights can be read."""
 
     STEPS: ClassVar[int] = 300
     MAX_AREA: ClassVar[int] = 2048
+    _block: ClassVar[int] = BLOCK
 
     n_components: int | None = 24  # Of minimum noise fraction, which is transductive; None for z-scored bands
     hidden: int = 64

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Inputs', 'band_inputs', 'component_inputs']
 
-# %% ../../nbs/4_networks/02_inputs.ipynb #6ff98059
+# %% ../../nbs/4_networks/02_inputs.ipynb #73329193
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 
 from ..core.estimator import check_number
 from ..core.scene import Scene
+from ..core.tiles import in_batches
 from ..perception.components import Components
 from ..perception.smoothing import edge_preserving, smoothing_reach
 
-# %% ../../nbs/4_networks/02_inputs.ipynb #be417394
+# %% ../../nbs/4_networks/02_inputs.ipynb #a8ea37eb
 @dataclass(frozen=True)
 class Inputs:
     """The map from spectra to a network's inputs, `(spectrum - mean) @ matrix.T`, and their smoothed copies."""
@@ -36,7 +37,8 @@ class Inputs:
         return smoothing_reach(max(self.scales, default=0))
 
     def project(self, spectra: np.ndarray) -> np.ndarray:
-        return (spectra - self.mean.astype(np.float32)) @ self.matrix.T.astype(np.float32)
+        mean, turned = self.mean.astype(np.float32), self.matrix.T.astype(np.float32)
+        return in_batches(lambda batch: (spectra[batch] - mean) @ turned, max(len(spectra), 1), 4096)
 
     def __call__(
         self, tile: Scene, rows: np.ndarray, cols: np.ndarray, change: Callable[[np.ndarray], np.ndarray] = np.asarray

@@ -37,7 +37,7 @@ def neighbour_pairs(scene: Scene, n: int = 12_000, lag: int = 1) -> tuple[np.nda
     both = scene.at(np.r_[rows[row], rows[row] + lag * down], np.r_[col, col + lag * (1 - down)])
     return both[: len(pick)], both[len(pick) :]
 
-# %% ../../nbs/1_perception/03_components.ipynb #fb0527a5
+# %% ../../nbs/1_perception/03_components.ipynb #e8c83584
 def _mean_outer(rows: np.ndarray, origin: np.ndarray) -> np.ndarray:
     """The mean of v v' over v = rows - origin, in float64, a block at a time so that it stays in the cache."""
     origin, count = np.broadcast_to(origin, rows.shape), max(len(rows), 1)
@@ -53,20 +53,21 @@ def _mean_outer(rows: np.ndarray, origin: np.ndarray) -> np.ndarray:
     return in_batches(total, count, max(1024, -(-count // 4))).sum(axis=0) / count
 
 
-def project(data: ArrayLike, matrix: np.ndarray, middle: np.ndarray) -> np.ndarray:
-    """`data @ matrix.T - middle` in float32, for an array of (..., bands)."""
-    spectra = np.asarray(data, np.float32).reshape(-1, matrix.shape[1])
-    out, turned, middle = (
-        np.empty((len(spectra), len(matrix)), np.float32),
+def project(data: ArrayLike, matrix: np.ndarray, middle: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """`data @ matrix.T - middle` in float32, for an array of (..., bands). `out` must be contiguous."""
+    spectra, turned, middle = (
+        np.atleast_2d(np.asarray(data, np.float32)),
         matrix.T.astype(np.float32),
         middle.astype(np.float32),
     )
+    found = np.empty((*spectra.shape[:-1], len(matrix)), np.float32) if out is None else out
 
+    @np.errstate(invalid="ignore", over="ignore")  # no-data pixels may hold anything
     def fill(batch: slice) -> None:
-        np.subtract(spectra[batch] @ turned, middle, out=out[batch])
+        np.subtract(spectra[batch].reshape(-1, len(turned)) @ turned, middle, out=found[batch].reshape(-1, len(matrix)))
 
-    on_cores(fill, batches(len(spectra), 2048))
-    return out.reshape(*np.shape(data)[:-1], len(matrix))
+    on_cores(fill, batches(len(spectra), max(1, 2048 // np.prod(spectra.shape[1:-1], dtype=int))))
+    return found.reshape(*np.shape(data)[:-1], len(matrix))
 
 
 class Components(BaseEstimator):

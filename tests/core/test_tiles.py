@@ -42,6 +42,11 @@ def test_a_grid_covers_the_scene_within_its_budget_and_reads_no_more_than_square
     assert sum(map(np.prod, read)) <= squares
 
 
+def test_a_grid_does_not_cut_through_blocks():
+    grid = tile_grid(1000, 1300, side=300, halo=64, block=64)
+    assert len(grid) > 4 and not any(span.start % 64 for box in grid for span in box)
+
+
 @given(st.integers(0, 10_000), st.integers(0, 4), st.booleans())
 def test_scattered_pixels_get_the_results_of_the_whole_image(seed, halo, lazy):
     rng = np.random.default_rng(seed)
