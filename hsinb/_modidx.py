@@ -1031,6 +1031,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                    'hsinb.fpcrc.views.View': ('3_fpcrc/views.html#view', 'hsinb/fpcrc/views.py'),
                                    'hsinb.fpcrc.views.View.kinds': ('3_fpcrc/views.html#view.kinds', 'hsinb/fpcrc/views.py'),
                                    'hsinb.fpcrc.views.View.reach': ('3_fpcrc/views.html#view.reach', 'hsinb/fpcrc/views.py'),
+                                   'hsinb.fpcrc.views._pick': ('3_fpcrc/views.html#_pick', 'hsinb/fpcrc/views.py'),
+                                   'hsinb.fpcrc.views._scaled': ('3_fpcrc/views.html#_scaled', 'hsinb/fpcrc/views.py'),
                                    'hsinb.fpcrc.views.read_views': ('3_fpcrc/views.html#read_views', 'hsinb/fpcrc/views.py')},
             'hsinb.fpcrc.walks': { 'hsinb.fpcrc.walks.Walk': ('3_fpcrc/walks.html#walk', 'hsinb/fpcrc/walks.py'),
                                    'hsinb.fpcrc.walks.Walk.__init__': ('3_fpcrc/walks.html#walk.__init__', 'hsinb/fpcrc/walks.py'),

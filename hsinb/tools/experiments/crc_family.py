@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SPECTRAL', 'SPATIAL', 'family', 'run', 'family_figure', 'figures']
 
-# %% ../../../nbs/tools/experiments/32_crc_family.ipynb #d4ef3fe2
+# %% ../../../nbs/tools/experiments/32_crc_family.ipynb #d5cfe2de
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -45,19 +45,28 @@ def run(lab: Lab) -> None:
 
 
 def family_figure(record: Record) -> Figure:
-    """A panel for each protocol. Points are numbered, since many lie close together."""
-    groups = record["times"].groupby("protocol", sort=False)
-    figure, axes = plt.subplots(1, len(groups), figsize=(10, 5), squeeze=False)
-    for ax, (protocol, rows) in zip(axes[0], groups):
-        line = ax.axhline(rows.oa[rows.method == CONTROL].item(), color="0.4", ls=":", label=CONTROL)
-        points = []
-        for number, row in enumerate(rows[rows.method != CONTROL].itertuples(), 1):
-            marker, colour = ("s", "#ffd9a8") if row.method in SPATIAL else ("o", "#c6e4f7")
-            style = {"marker": marker, "color": colour, "mec": "0.3", "mew": 0.5, "ms": 11, "ls": ""}
-            points += ax.plot(row.cpu_seconds, row.oa, label=f"{number}  {row.method}", alpha=0.8, **style)
-            ax.text(row.cpu_seconds, row.oa, str(number), ha="center", va="center_baseline", fontsize=7)
-        ax.set(title=protocol, xscale="log", xlabel="Processor seconds", ylabel="Overall accuracy (%)")
-    figure.legend(handles=[*points, line], loc="outside lower center", ncols=5, fontsize=8, markerscale=0.7)
+    """A row for each method: its accuracy under each protocol, and its time under the first."""
+    groups = [rows.set_index("method") for _, rows in record["times"].groupby("protocol", sort=False)]
+    order = groups[0].drop(CONTROL).sort_values("oa").index
+    figure, axes = plt.subplots(1, len(groups) + 1, figsize=(10, 4.8), sharey=True)
+    kinds = [
+        ("One spectrum", "o", "#0072b2", ~order.isin(SPATIAL)),
+        ("Neighbours too", "s", "#d55e00", order.isin(SPATIAL)),
+    ]
+    for label, marker, colour, own in kinds:
+        style = {"marker": marker, "color": colour, "ls": "", "ms": 5}
+        for ax, rows in zip(axes, groups):
+            ax.errorbar(rows.oa[order[own]], own.nonzero()[0], xerr=rows.oa_sd[order[own]].fillna(0), lw=1, **style)
+        axes[-1].semilogx(groups[0].cpu_seconds[order[own]], own.nonzero()[0], label=label, **style)
+    for ax, rows in zip(axes, groups):
+        ax.axvline(rows.oa[CONTROL], color="0.4", ls=":", label=CONTROL if ax is axes[0] else None)
+        ax.set(title=rows.protocol.iloc[0], xlabel="Overall accuracy (%)")
+    axes[-1].set(
+        title=groups[0].protocol.iloc[0], xlabel="Processor seconds", yticks=range(len(order)), yticklabels=order
+    )
+    for ax in axes:
+        ax.grid(axis="y", color="0.92")
+    figure.legend(loc="outside lower center", ncols=3)
     return figure
 
 
