@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['SymmetricGCNConv', 'Branch', 'ConstantRate', 'Training', 'train_branches']
 
-# %% ../../nbs/5_clustering/03_network.ipynb #9b8e9a7b
+# %% ../../nbs/5_clustering/03_network.ipynb #5632b6c3
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,12 +16,15 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import normalize
-from torch_geometric.nn import GCNConv
 
 from .enhancement import averaging_matrix
 from .losses import Objective, SymmetricProduct, sparse_tensor
 from ..core.estimator import check_number
 from ..networks.training import Schedule, pick_device, seeded, train_network
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # by parts of the library that we do not use
+    from torch_geometric.nn import GCNConv
 
 # %% ../../nbs/5_clustering/03_network.ipynb #edb3f948
 class SymmetricGCNConv(GCNConv):

@@ -50,7 +50,7 @@ def literal(text: str) -> str:
     """Text that Matplotlib draws as it is, even a class name with `$` in it."""
     return text.replace("$", r"\$")
 
-# %% ../../nbs/core/07_plots.ipynb #6485b4c1
+# %% ../../nbs/core/07_plots.ipynb #fd05d3c8
 def _stretch(values: np.ndarray) -> tuple[float, float]:
     """The 2nd and 98th percentiles of `values`, which are reordered. It is much quicker than `np.percentile`."""
     tail = round(0.02 * (len(values) - 1))
@@ -73,7 +73,7 @@ def composite(
     if nm is not None and is_covered(nm, wanted).all():
         bands = np.abs(nm - wanted[:, None]).argmin(axis=1)
     else:
-        bands = (np.array([0.6, 0.3, 0.1]) * scene.n_bands).astype(int)
+        bands = np.maximum(np.array([0.6, 0.3, 0.1]) * scene.n_bands, [2, 1, 0]).astype(int) % scene.n_bands
     planes, blank = np.array(scene.cube[:, :, bands].transpose(2, 0, 1), order="C"), ~scene.valid
     for plane in planes:
         low, high = _stretch(plane[scene.valid]) if not blank.all() else (0, 1)

@@ -116,7 +116,7 @@ def _fit_and_predict(model: Any, scene: Scene, train: LabelMap, tested: np.ndarr
     transductive = bool(getattr(model, "transductive", False))
     return {"predicted": classes[tested], "seconds": seconds, "cpu_seconds": cpu_seconds, "transductive": transductive}
 
-# %% ../../nbs/6_validation/04_runs.ipynb #eb737ca5
+# %% ../../nbs/6_validation/04_runs.ipynb #83c8597c
 def cache_folder(cache: bool | str | Path = True) -> Path | None:
     """Where finished runs are kept: the folder given, else `HSINB_CACHE`, else the user's cache. False keeps none."""
     import pooch
@@ -163,6 +163,7 @@ def _on_cluster(jobs: dict[str, tuple], folder: Path | None) -> Iterator[tuple[s
 def _execute(jobs: dict[str, tuple], folder: Path | None, n_jobs: int) -> Iterator[tuple[str, dict[str, Any]]]:
     """The results as they finish. If a worker dies, the rest go one at a time so that only the culprit fails."""
     left = dict(jobs)
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")  # joblib renews one that has grown by 300 MB
     for batch in [jobs, *({key: job} for key, job in jobs.items())]:
         if batch := {key: job for key, job in batch.items() if key in left}:
             pool = joblib.Parallel(n_jobs, return_as="generator_unordered", mmap_mode="c")

@@ -73,3 +73,14 @@ def test_without_dask_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ValueError, match="pip install"), hsinb.dask_cluster("tcp://127.0.0.1:1"):
         pass
+
+
+@pytest.mark.parametrize("model", [hsinb.AutoClassifier(["patch", "object vote"]), hsinb.ProbabilisticCRC()], ids=str)
+def test_models_that_tile_their_tiles_run_on_the_cluster(address, fields, tmp_path, monkeypatch, model):
+    scene, labels = fields
+    on_disk = hsinb.read_scene(hsinb.write_scene(tmp_path / "cube.hdr", scene))
+    expected = model.fit(on_disk, hsinb.random_split(labels, per_class=12, random_state=0).train).predict(on_disk)
+    with hsinb.dask_cluster(address):
+        assert np.array_equal(model.predict(on_disk, tile_size=16), expected)
+        monkeypatch.setattr("hsinb.core.tiles.TILE_VALUES", 128 * 16**2)  # one tile here, whose parts are sent out
+        assert np.array_equal(model.predict(on_disk), expected)

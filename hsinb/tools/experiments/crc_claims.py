@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['lasso_seconds', 'run']
 
-# %% ../../../nbs/tools/experiments/20_crc_claims.ipynb #0a46f842
+# %% ../../../nbs/tools/experiments/20_crc_claims.ipynb #3c8e5c3b
 from time import process_time
 
 from sklearn.linear_model import LassoLars
@@ -34,6 +34,7 @@ def lasso_seconds(scene: Scene, split: Split) -> float:
 
 def run(lab: Lab) -> None:
     scene, labels = lab.load()
+    CRC(max_atoms=2).fit(scene, labels).predict(scene, where=labels == 1)  # loads compiled code before the clock starts
     protocols, seeds = lab.pick(["ten_percent", "separated"], ["ten_percent"]), lab.pick(5, 1)
     runs = lab.runs({"SRC": SRC(), "CRC": CRC(), "Fisher, PCA, CRC": PerceptionCRC()}, splits=protocols, seeds=seeds)
     windowed = {"5 x 5 mean, Fisher, PCA, CRC": PerceptionCRC()}
