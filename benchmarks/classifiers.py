@@ -71,6 +71,8 @@ def main(*names: str) -> None:
         svm = timed(partial(fit_and_map, hsinb.svm_baseline(), scene, train))[0]
         print(f"{size}: the SVM takes {svm:.3g} s", flush=True)
         for name, model in models.items():
+            if not ratios[name]:
+                fit_and_map(model, scene, train)  # compiles and imports
             ratios[name].append(f"{timed(partial(fit_and_map, model, scene, train), 0.6)[0] / svm:.2g}")
     print("Time over the SVM's, in each of those cases:")
     for name, row in ratios.items():

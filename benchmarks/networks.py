@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import hsinb
 from benchmarks.scenes import mosaic
-from benchmarks.timing import report, timed
+from benchmarks.timing import in_turn, report, timed
 
 
 def patch_by_patch(model: hsinb.HybridSN, scene: hsinb.Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
@@ -38,18 +38,18 @@ def main() -> None:
         name = type(model).__name__
         seconds, classes = timed(partial(fit_and_map, model))
         report(f"{name}, fit and map", seconds, "SVM", svm, f"OA {hsinb.evaluate(classes, test).oa:.1%}")
-        small, big = (timed(partial(model.predict, image))[0] for image in (scene, large))
+        small, big = in_turn(partial(model.predict, scene), partial(model.predict, large), 8)
         report(f"{name}, map of 10x the pixels", big, "Indian Pines", small)
 
     hybrid = hsinb.HybridSN(epochs=3).fit(scene, train)  # the time of a map does not depend on the training
-    seconds, classes = timed(lambda: hybrid.predict(scene))
+    seconds, classes = timed(lambda: hybrid.predict(scene), 4)
     rows, cols = np.random.default_rng(0).integers(145, size=(2, 512))
-    slow, plain = timed(lambda: patch_by_patch(hybrid, scene, rows, cols))
+    slow, plain = timed(lambda: patch_by_patch(hybrid, scene, rows, cols), 4)
     note = f"{(plain == classes[rows, cols]).mean():.1%} of labels equal; the baseline is scaled up from 512 pixels"
     report("HybridSN, whole map", seconds, "Patch by patch", slow * classes.size / len(rows), note)
 
     rounded = hsinb.quantise(hybrid)
-    report("HybridSN in 8 bits, whole map", timed(lambda: rounded.predict(scene))[0], "In float32", seconds)
+    report("HybridSN in 8 bits, whole map", timed(lambda: rounded.predict(scene), 4)[0], "In float32", seconds)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from torch.nn.functional import embedding, embedding_bag, normalize
 
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike
+from ..core.tiles import in_batches
 from .classifier import Network, NetworkClassifier
 from .inputs import Inputs, band_inputs, component_inputs
 from .pixels import Pixels
@@ -46,9 +47,13 @@ def neighbour_steps(inputs: Inputs, size: float, tile: Scene, rows: np.ndarray, 
         start += len(own)
     neighbourhoods = Neighbourhoods(segments, n_members=0)
     neighbourhoods.members = np.concatenate(members)
-    table = neighbourhoods.table(rows, cols)
-    steps = np.stack(np.divmod(table, tile.shape[1]), axis=-1) - np.column_stack([rows, cols])[:, None]
-    return np.where(table[..., None] >= 0, steps, 0).astype(np.int16)
+
+    def steps(batch: slice) -> np.ndarray:
+        table = neighbourhoods.table(rows[batch], cols[batch])
+        places = zip(np.divmod(table, tile.shape[1]), (rows[batch, None], cols[batch, None]))
+        return np.stack([(place - own).astype(np.int16) * (table >= 0) for place, own in places], axis=-1)
+
+    return in_batches(steps, len(rows), 2048)
 
 # %% ../../nbs/4_networks/06_attention.ipynb #146d177a
 class AttentionNetwork(Network):

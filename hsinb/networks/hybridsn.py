@@ -11,7 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d
+from torch.nn.functional import avg_pool2d, conv2d
 
 from ..core.estimator import check_number
 from ..core.scene import Scene
@@ -43,8 +43,13 @@ class HybridSNNetwork(Network):
                 nn.init.zeros_(layer.get_parameter("bias"))
 
     def features(self, pixels: Pixels) -> Tensor:
-        tiles = pixels.tiles()
-        return tiles.pick(self.convolutions(tiles.images[:, None].contiguous()), self.left, self.dense)
+        tiles, first = pixels.tiles(), self.dense[0]
+        maps = self.convolutions(tiles.images[:, None].contiguous())
+        places = maps[:, 0, self.left - 1 :, self.left - 1 :].numel()
+        if maps.requires_grad or places > 4 * len(pixels) or not isinstance(first, nn.Linear):
+            return tiles.pick(maps, self.left, self.dense)
+        kernel = first.weight.unflatten(1, (self.left, self.left, -1)).permute(0, 3, 1, 2)
+        return self.dense[1:](tiles.pick(conv2d(maps, kernel, first.bias)))
 
 # %% ../../nbs/4_networks/07_hybridsn.ipynb #ff1e80fe
 @dataclass(kw_only=True, eq=False, repr=False)

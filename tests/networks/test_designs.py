@@ -37,6 +37,9 @@ def test_hybridsn_on_a_tile_is_hybridsn_patch_by_patch(few):
         patch = torch.tensor(image[row : row + 13, col : col + 13]).permute(2, 0, 1)[None, None]
         plain = network.classify(network.dense(network.convolutions(patch).permute(0, 2, 3, 1).flatten(1)))
         assert np.allclose(plain.detach(), logits[row, col], atol=1e-5)
+    scattered = np.zeros(logits.shape[:2], bool)
+    scattered[::3, ::3] = True  # too few for the dense layer to run as a convolution
+    assert np.allclose(model.decision_function(scene, where=scattered)[scattered], logits[scattered], atol=1e-5)
 
 
 def test_learnt_crc_leaves_each_pixel_out_of_its_dictionary(few):
