@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .labels import LabelMap, as_labels
 from .scene import Scene, SceneLike, as_scene, same_place
-from .tiles import PixelFunction, Results, over_tiles, paint
+from .tiles import PixelFunction, Results, one_thread, over_tiles, paint
 from .wavelengths import match_bands
 
 
@@ -159,7 +159,8 @@ class SceneClassifier(BaseEstimator):
         if not recognised and wanted.any():
             spectra = scene.sample(1000)
             moved = drift_report(self.band_mean_, self.band_sd_, spectra)
-            notes.append(moved or shape_report(getattr(self, "sample_", spectra[:0]), spectra))
+            with one_thread():
+                notes.append(moved or shape_report(getattr(self, "sample_", spectra[:0]), spectra))
         if same_site is None and not recognised and self.uses_position:
             notes.append("This is not the training scene, so the position term is off; same_site=True keeps it on.")
         for note in filter(None, notes):

@@ -99,9 +99,9 @@ class MultiFeatureCRC(SceneClassifier):
             if name == "spectrum":
                 return tile.at(rows, cols)
             planes = np.moveaxis(images.filled(), 2, 0)
-            return np.column_stack([plane[rows, cols] for image in planes for plane in PATTERNS[name](image)])
+            return np.stack([plane[rows, cols] for image in planes for plane in PATTERNS[name](image)], dtype="f4").T
 
-        return [unit_length(kind(name).astype(np.float32)) for name in self.features]
+        return [unit_length(kind(name).astype(np.float32, copy=False)) for name in self.features]
 
     def _joined(self, tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return np.hstack(self._kinds(tile, rows, cols))

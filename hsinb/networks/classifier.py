@@ -206,10 +206,14 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
 
     def _apply(self, func: Callable[[Pixels], Tensor], pixels: Pixels) -> np.ndarray:
         """`func` of all the pixels, a part at a time, without gradients."""
-        parts = list(pixels.parts(self.MAX_AREA))
+        found = None
         with torch.no_grad():
-            found = torch.cat([func(pixels[part]) for part in progress(parts, "Pixels")])
-        return found[torch.cat(parts).argsort()].cpu().numpy()
+            for part in progress(list(pixels.parts(self.MAX_AREA)), "Pixels"):
+                result = func(pixels[part])
+                found = result.new_empty(len(pixels), *result.shape[1:]) if found is None else found
+                found.index_copy_(0, part, result)
+        assert found is not None
+        return found.cpu().numpy()
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self._apply(self.network_, self._read(tile, rows, cols))

@@ -108,17 +108,19 @@ class Pixels:
             rows, places = rows.transpose(1, 2), places[::-1]
         return Tiles(self.read(rows).permute(0, 3, 1, 2), torch.stack([tile, *places], dim=1))
 
-    def parts(self, max_area: int, batch: Tensor | None = None) -> Iterator[Tensor]:
+    def parts(self, max_area: int) -> Iterator[Tensor]:
         """The numbers of the wanted pixels, in compact groups whose tiles hold at most `max_area` pixels."""
-        batch = torch.arange(len(self), device=self.centres.device) if batch is None else batch
-        part = self[batch]
-        fits = len(part) == 1 or self._area(part.centres, [1, 1]) <= max_area
-        if fits or self._area(*part.layout()[::2]) <= max_area:
-            yield batch
-        else:
-            longer = (part.centres.amax(dim=0) - part.centres.amin(dim=0)).argmax()
-            for half in batch[part.centres[:, longer].argsort(stable=True)].tensor_split(2):
-                yield from self.parts(max_area, half)
+        centres, waiting = self.centres.cpu().numpy(), [np.arange(len(self))]
+        lines = centres.T.astype(np.min_scalar_type(centres.max()), order="C")  # 16 bits sort in linear time
+        while waiting:
+            group = waiting.pop()
+            batch, n = torch.as_tensor(group, device=self.centres.device), len(group)
+            fits = n == 1 or self._area(batch, [1, 1]) <= max_area
+            if fits or (n <= max_area and self._area(*self[batch].layout()[::2]) <= max_area):
+                yield batch
+            else:
+                longer = max(lines.take(group, axis=1), key=np.ptp)
+                waiting += np.array_split(group[longer.argsort(kind="stable")], 2)[::-1]
 
     def _area(self, corners: Tensor, shape: list[int]) -> int:
         return len(corners) * (shape[0] + 2 * self.reach) * (shape[1] + 2 * self.reach)
