@@ -45,9 +45,9 @@ def main(args: list[str]) -> int:
     if script:
         command = [str(ROOT / "dev" / script), *args[1:]]
     elif args:
-        command = ["-m", "hsinb.tools.cli", *args]
+        command = ["-m", "hsinb.cli.main", *args]
     else:
-        command = ["-m", "hsinb.tools.cli", "lab", str(ROOT / "nbs")]
+        command = ["-m", "hsinb.cli.main", "lab", str(ROOT / "nbs")]
     child = subprocess.Popen([str(PYTHON), *command])
     while True:
         try:

@@ -110,7 +110,7 @@ def start_up() -> None:
 
     peer = seconds("-c", "import spectral")
     report("`import hsinb`, in a new process", seconds("-c", "import hsinb"), "`import spectral`", peer)
-    report("`hsinb --help`", seconds("-m", "hsinb.tools.cli", "--help"), "`import spectral`", peer)
+    report("`hsinb --help`", seconds("-m", "hsinb.cli.main", "--help"), "`import spectral`", peer)
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ def races(folder: Path) -> Iterator[Race]:
         ("`predict`", "predict model.hsinb cube.hdr -o ours.hdr", "A pickled SVM", PIXELS + LOAD + WRITE),
         ("`cluster`", "cluster cube.hdr -k 16 -o ours.hdr", "k-means, 10 starts", PIXELS + K_MEANS + WRITE),
     ]:
-        yield work, partial(python, "-m", "hsinb.tools.cli", *command.split()), peer, partial(python, "-c", script)
+        yield work, partial(python, "-m", "hsinb.cli.main", *command.split()), peer, partial(python, "-c", script)
 
 
 def main() -> None:

@@ -40,7 +40,7 @@ def write_inputs(folder: Path, args: argparse.Namespace) -> None:
 def measure(folder: Path, command: str) -> None:
     start, child = (
         time.perf_counter(),
-        subprocess.Popen([sys.executable, "-m", "hsinb.tools.cli", *command.split()], cwd=folder),
+        subprocess.Popen([sys.executable, "-m", "hsinb.cli.main", *command.split()], cwd=folder),
     )
     _, status, usage = os.wait4(child.pid, 0)
     if status:

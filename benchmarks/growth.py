@@ -12,7 +12,7 @@ from typing import Any
 import hsinb
 from benchmarks.scenes import mosaic
 from benchmarks.timing import in_turn, report
-from hsinb.tools.commands.classify import classifier_named, classifier_names
+from hsinb.cli.classify import classifier_named, classifier_names
 
 
 def models(names: list[str]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hsinb.core.paper import format_table
 from hsinb.core.records import load_record
-from hsinb.tools.reproduce import experiments
+from hsinb.experiments.reproduce import experiments
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 

@@ -13,7 +13,12 @@ from textwrap import dedent
 from common import ROOT
 
 Definition = ast.FunctionDef | ast.ClassDef
-HIDDEN = ("hsinb.tools.commands.", "hsinb.tools.experiments.", "hsinb.tools.questions.")  # not meant for importing
+HIDDEN = (
+    "hsinb.cli.",
+    "hsinb.tools.commands.",
+    "hsinb.experiments.studies.",
+    "hsinb.tools.questions.",
+)  # not meant for importing
 
 
 def public_modules() -> dict[str, str]:

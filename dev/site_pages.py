@@ -17,7 +17,7 @@ from hsinb.tools.student_copies import read_notebook, student_copy
 
 # A folder that is not named here gets a title from its name. The numbered parts come first, in order.
 TITLES = {"2_crc": "2. CRC", "3_fpcrc": "3. FP-CRC", "assignments": "Assignments", "docs": "Manual"}
-TITLES |= {"api": "API reference", "core": "Appendix: core", "tools": "Appendix: tools"}
+TITLES |= {"api": "API reference", "library": "Library"}
 LINK = re.compile(r"(!?)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\((?![a-z]+:|#)([^)\s#]+)(#[^)\s]*)?\)")
 VERBATIM = re.compile(r"(^```.*?^```|\$\$.*?\$\$)", re.M | re.S)
 

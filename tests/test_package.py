@@ -1,31 +1,52 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import pytest
 
 import hsinb
 
-PARTS = ["core", "basics", "perception", "crc", "fpcrc", "networks", "clustering", "validation", "tools"]
+PARTS = ["core", "io", "basics", "perception", "crc", "fpcrc", "networks", "clustering", "auto", "validation"]
+PARTS += ["widgets", "experiments", "cli", "tools"]
 PACKAGE = Path(hsinb.__file__).parent
+FILES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
+    for path in PACKAGE.rglob("[!_]*.py")
+    if ".ipynb_checkpoints" not in path.parts
+}
 
 
-def imported_parts(path):
-    package = path.relative_to(PACKAGE.parent).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imported_by(name):
+    """The modules that one imports: at its top, inside a function, or through a public name such as `hsinb.CRC`."""
+    for node in ast.walk(ast.parse(FILES[name].read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom):
-            module = [*package[: len(package) + 1 - node.level] * bool(node.level), *(node.module or "").split(".")]
-            if module[0] == "hsinb" and module[1:2] and module[1] in PARTS:
-                yield module[1]
+            base = name.split(".")[: -node.level] if node.level else []
+            module = ".".join(filter(None, [*base, node.module]))
+            yield from FILES.keys() & {module, *(f"{module}.{alias.name}" for alias in node.names)}
+        elif isinstance(node, ast.Import):
+            yield from FILES.keys() & {alias.name for alias in node.names}
         elif (
             isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "hsinb" and node.attr in hsinb.__all__
         ):
-            yield getattr(hsinb, node.attr).__module__.split(".")[1]
+            yield getattr(hsinb, node.attr).__module__
 
 
-def test_each_part_imports_only_from_those_before_it():
-    edges = {(part, used) for part in PARTS for path in (PACKAGE / part).rglob("*.py") for used in imported_parts(path)}
-    assert ("fpcrc", "crc") in edges
-    assert not {(part, used) for part, used in edges if PARTS.index(used) > PARTS.index(part)}
+@pytest.fixture(scope="module")
+def imports():
+    graph = {name: set(imported_by(name)) for name in FILES}
+    assert "hsinb.core.scene" in graph["hsinb.core.estimator"]
+    return graph
+
+
+def test_each_package_imports_only_from_those_before_it(imports):
+    rank = {name: PARTS.index(name.split(".")[1]) for name in imports}
+    assert not [(name, used) for name in imports for used in imports[name] if rank[used] > rank[name]]
+
+
+def test_there_are_no_import_cycles(imports):
+    assert len(list(TopologicalSorter(imports).static_order())) == len(imports)
 
 
 def test_importing_loads_nothing_heavy():

@@ -7,12 +7,12 @@ from sklearn.base import clone
 
 import hsinb
 from hsinb.basics.cluster_baselines import kmeans_map
+from hsinb.cli.main import main
 from hsinb.clustering.contrastive import contrastive_map
 from hsinb.clustering.cover import measure_cover
 from hsinb.clustering.graphs import superpixel_graph
 from hsinb.clustering.s2escc import S2ESCC
 from hsinb.core.cubes import LazyCube
-from hsinb.tools.cli import main
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning", "ignore:The cover is fine")
 

@@ -6,8 +6,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from hsinb.cli.main import main
 from hsinb.tools import kernel
-from hsinb.tools.cli import main
 from hsinb.tools.grading import checks_in, run_submission
 from hsinb.tools.student_copies import read_notebook, solved_assignments, student_copy
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_notebook
 
-from hsinb.tools.cli import main
+from hsinb.cli.main import main
 from hsinb.tools.student_copies import solved_assignments, student_copy
 
 

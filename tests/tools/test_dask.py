@@ -8,8 +8,8 @@ import pytest
 from distributed import LocalCluster
 
 import hsinb
+from hsinb.cli.main import main
 from hsinb.core.tiles import over_tiles
-from hsinb.tools.cli import main
 
 
 @pytest.fixture(scope="module")

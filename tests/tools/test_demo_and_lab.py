@@ -1,6 +1,6 @@
 import matplotlib.image
 
-from hsinb.tools.cli import main
+from hsinb.cli.main import main
 
 
 def test_demo_prints_both_splits_and_saves_the_figure(tmp_path, capsys):

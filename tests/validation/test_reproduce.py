@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 
 import hsinb
+from hsinb.cli.main import main
 from hsinb.core.shipped import shipped
-from hsinb.tools.cli import main
-from hsinb.tools.experiment import CLAIMS, Lab, published
-from hsinb.tools.experiments import learning_curves
-from hsinb.tools.experiments.claims import gather_claims
-from hsinb.tools.reproduce import experiments
+from hsinb.experiments.lab import CLAIMS, Lab
+from hsinb.experiments.reproduce import experiments
+from hsinb.experiments.studies import learning_curves
+from hsinb.experiments.studies.claims import gather_claims
+from hsinb.tools.experiment import published
 
 
 @pytest.fixture

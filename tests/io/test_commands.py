@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import rasterio
+from scipy.io import savemat
+from shapely import box
+
+import hsinb
+from hsinb.basics.splits import distance_to
+from hsinb.cli import classify, info, predict
+from hsinb.cli.main import build_parser, main
+from hsinb.validation.map_score import choose_folds
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, placed, vector):
+    """Runs a command in a folder that holds c.hdr and f.gpkg, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    hsinb.write_scene("c.hdr", placed[0])
+    corners = [(x + dx, y + dy) for y in (0, 14) for x in (0, 16) for dx, dy in ((1, 3), (10, 9))]
+    vector(
+        [box(x, y, x + 3, y + 3) for x, y in corners], crop=np.repeat(["Wheat", "Maize", "Grass", "Water"], 2).tolist()
+    )
+    return lambda line: (main(line.split()), *capsys.readouterr())
+
+
+def test_classify_then_predict(run, placed):
+    status, out, _ = run("classify c.hdr --labels f.gpkg -o map.tif --save-model m.hsinb")
+    assert status == 0 and "by polygons, buffer 4" in out and "Nearest label (control)" in out
+    classes = hsinb.read_labels("map.tif", placed[0])
+    assert np.array_equal(classes > 0, placed[0].valid) and classes.names[classes[20, 20]] == "Water"
+    for line in ("predict m.hsinb c.hdr -o again.hdr", "predict c.img m.hsinb -o again.hdr --labels f.gpkg"):
+        status, out, err = run(line)
+        assert status == 0 and "note" not in err and np.array_equal(hsinb.read_labels("again.hdr"), classes)
+    assert "OA 100.00%" in out
+    assert classify.DEFAULT_MODEL in run("info m.hsinb")[1] and "Water" in run("info map.tif")[1]
+
+
+def test_settings_reach_the_model_and_notes_are_one_line(run, placed):
+    assert (
+        run("classify c.hdr -l f.gpkg -o m.png -m crc --set lam=0.5 --set ratio=true --no-score --save-model m")[0] == 0
+    )
+    assert (hsinb.load_model("m").lam, hsinb.load_model("m").ratio) == (0.5, True)
+    hsinb.write_scene("d.tif", hsinb.Scene(placed[0].cube + 0.3, placed[0].wavelengths))
+    status, _, err = run("predict m d.tif -o d.png")
+    assert status == 0 and err.startswith("hsinb: note: Drift") and err.count("\n") == 1
+
+
+def test_info(run):
+    out = run("info c.hdr --labels f.gpkg --drop-bands 1,3-4")[1]
+    assert all(text in out for text in ("28 x 32 pixels, 21 bands", "no data: 0.7%", "EPSG:32616", "1, 3-4", "Maize"))
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("info", "Name a file"),
+        ("info none.hdr", "no file none.hdr"),
+        ("info two.mat", "Choose one with --variable."),
+        ("info --labels two.mat", "Choose one with --label-variable."),
+        ("classify c.hdr -l f.gpkg -o c.dat", "c.hdr is an input"),
+        ("classify c.img -l f.gpkg -o c.hdr", "c.img is an input"),
+        ("classify c.hdr -l f.gpkg -o m.tif --save-model f.gpkg", "f.gpkg is an input"),
+        ("classify c.hdr -l f.gpkg -o m.hdr --save-model m.img", "different names"),
+        ("classify c.hdr -l f.gpkg -o m.jpg", "Cannot tell the format"),
+        ("classify c.hdr -l f.gpkg -o m.tif -m Oracle", "CRC, "),
+        ("classify c.hdr -l f.gpkg -o m.tif -m crc --set depth=3", "lam, "),
+        ("classify c.hdr -l f.gpkg -o m.tif -m crc --set lam=big", "lam must be"),
+        ("classify c.hdr -l f.gpkg -o m.tif --folds 1", "--folds"),
+        ("classify c.hdr -l f.gpkg -o m.tif --field kind", "The fields are: crop"),
+        ("predict f.gpkg c.hdr -o m.tif", "not an hsinb model"),
+    ],
+)
+def test_errors_are_one_line_and_change_nothing(run, tmp_path, cube, line, message):
+    savemat("two.mat", {"a": cube, "b": cube, "c": cube[0], "d": cube[0]})
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    status, _, err = run(line)
+    assert status == 1 and message in err and err.count("\n") == 1
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("command", [info, classify, predict])
+def test_the_examples_parse(command):
+    for example in command.EXAMPLES:
+        words = example.split()[1:]
+        assert build_parser(words[0]).parse_args(words).run is command.run
+
+
+def test_one_pixel_a_class_gives_a_map_and_no_score(run, tmp_path):
+    (tmp_path / "p.csv").write_text("row,col,class\n5,5,a\n5,25,b\n20,5,c")
+    status, out, _ = run("classify c.hdr -l p.csv -o m.tif")
+    assert status == 0 and "The map has no score" in out and (tmp_path / "m.tif").exists()
+
+
+@pytest.mark.parametrize("kind", ["points", "clumps", "full"])
+def test_folds_keep_the_buffer_that_they_name(fields, kind):
+    labels = fields[1]
+    clumps = np.tile(np.pad(np.ones((4, 4), bool), ((5, 5), (6, 6))), (2, 2))
+    points = hsinb.random_split(labels, per_class=3, random_state=0).train
+    labels = {"points": points, "clumps": hsinb.LabelMap(labels * clumps, fields=labels * clumps), "full": labels}[kind]
+    folds, protocol, gap = choose_folds(labels, 5, 4, 0)
+    tested = np.concatenate([test for _, test in folds])
+    assert len(set(tested)) == len(tested) >= 2 / 3 * (labels > 0).sum() and (f"buffer {gap}" in protocol) == (gap > 0)
+    for train, test in folds:
+        assert distance_to(np.isin(np.arange(labels.size), train).reshape(labels.shape)).flat[test].min() > gap
+    report = hsinb.score_map(hsinb.CRC(), fields[0], labels)
+    assert report.scores.oa > 0.9 and ("optimistic" in repr(report)) == (gap < 4) and (kind != "clumps" or gap < 4)
+
+
+def test_labels_unrelated_to_the_spectra_score_as_chance():
+    rng = np.random.default_rng(0)
+    polygons = np.kron(np.arange(1, 101).reshape(10, 10), np.ones((4, 4), int))
+    cube = rng.normal(size=(101, 8))[polygons] + rng.normal(0, 0.01, (40, 40, 8))
+    labels = hsinb.LabelMap(rng.integers(1, 3, 101)[polygons], fields=polygons)
+    train, test = hsinb.random_split(labels, 0.3, random_state=0)
+    assert hsinb.evaluate(hsinb.svm_baseline().fit(cube, train).predict(cube), test).oa > 0.95
+    assert hsinb.score_map(hsinb.svm_baseline(), cube, labels).scores.oa < 0.65
+
+
+def test_potsdam_from_the_command_line(shared, tmp_path, capsys):
+    cube, labels = (shared / "scenes/enmap_potsdam" / name for name in ("enmap_potsdam.tif", "landcover.tif"))
+    assert (
+        main(["classify", str(cube), "-l", str(labels), "-o", str(tmp_path / "m.tif"), "-m", "CRC", "--folds", "2"])
+        == 0
+    )
+    assert "5,672 test pixels" in capsys.readouterr().out
+    with rasterio.open(cube) as source, rasterio.open(tmp_path / "m.tif") as found:
+        assert (found.crs, found.transform, found.shape) == (source.crs, source.transform, source.shape)
+        assert np.array_equal(found.read_masks(1), source.read_masks(1))
