@@ -9,7 +9,7 @@ __all__ = ['BATCH', 'CONTROL', 'SpectrumClassifier', 'unit_length', 'SpectralAng
 # %% ../../nbs/library/basics/baselines.ipynb #025d5dfa
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +32,8 @@ BATCH = 1024  # samples scored at once
 class SpectrumClassifier(ClassifierMixin, BaseEstimator):
     """Base of the scikit-learn classifiers of (samples, features). A subclass fills in `_fit` and `_scores`."""
 
+    _parameter_constraints: ClassVar[dict[str, Any]] = {}  # What each parameter may be, in scikit-learn's notation
+
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         """Learn from float64 rows `X` whose classes are `classes_[y]`."""
         raise NotImplementedError
@@ -45,6 +47,7 @@ class SpectrumClassifier(ClassifierMixin, BaseEstimator):
         return self._scores(X).argmax(axis=1)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._validate_params()
         rows, targets = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(targets)
         self.classes_, index = np.unique(targets, return_inverse=True)

@@ -61,6 +61,7 @@ class SceneClassifier(BaseEstimator):
     """Base of the classifiers that take a scene and a training map, and return a map of class ids."""
 
     _block: ClassVar[int] = 1  # If `_scores` works on fixed squares of the scene, their side
+    _parameter_constraints: ClassVar[dict[str, Any]] = {}  # What each parameter may be, in scikit-learn's notation
 
     @property
     def halo(self) -> int:
@@ -92,6 +93,7 @@ class SceneClassifier(BaseEstimator):
 
     def fit(self, scene: SceneLike, train: ArrayLike) -> Self:
         """Learn from the pixels where the (rows, cols) map `train` is not 0."""
+        self._validate_params()
         scene, train = as_scene(scene), as_labels(train)
         rows, cols = training_pixels(scene, train)
         self.__dict__ = self.__getstate__()  # which leaves out what was cached after an earlier fit
