@@ -6,6 +6,7 @@
 __all__ = ['Scores', 'scored_pixels', 'evaluate', 'match_clusters', 'ClusterScores', 'evaluate_clusters']
 
 # %% ../../nbs/library/basics/scores.ipynb #723616f4
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
-from ..core.labels import LabelMap, as_labels, positions_in
+from ..core.labels import LabelMap, as_labels, match_classes, positions_in, real_names, share_a_name
 
 if TYPE_CHECKING:
     import pandas
@@ -72,8 +73,10 @@ class Scores:
 
 # %% ../../nbs/library/basics/scores.ipynb #0bca6eb3
 def scored_pixels(classes: ArrayLike, test: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The true and the predicted ids of the labelled pixels of `test`."""
+    """The true and the predicted ids of the labelled pixels of `test`, both numbered as in `test`."""
     classes, test = (ids if isinstance(ids, LabelMap) else as_labels(ids) for ids in (classes, test))
+    if classes.names != test.names:
+        classes = match_classes(classes, as_labels(test).names)
     if classes.shape != test.shape:
         raise ValueError(f"The map has shape {classes.shape}, but the test labels have {test.shape}.")
     if not (tested := test > 0).any():
@@ -88,17 +91,15 @@ def _count_pairs(first: np.ndarray, down: np.ndarray, second: np.ndarray, across
 
 
 def evaluate(classes: ArrayLike, test: ArrayLike) -> Scores:
-    """Score a class map on the labelled pixels of `test`."""
+    """Score a class map on the labelled pixels of `test`. Classes are matched by name, or by id if they have none."""
     classes, test = as_labels(classes), as_labels(test)
+    if real_names(classes.names) and real_names(test.names) and not share_a_name(classes, test):
+        message = "The map and the test labels share no class name. To compare their ids, give np.asarray(test)."
+        warnings.warn(message, stacklevel=2)
+    classes = match_classes(classes, test.names)
+    test = LabelMap(test, classes.names, protocol=test.protocol)
     truth, predicted = scored_pixels(classes, test)
-    own = {name: i for i, name in classes.names.items()}
-    for i, name in test.names.items():
-        if own.get(name, i) != i and classes.names.get(i) != name:
-            raise ValueError(
-                f"{name} is class {own[name]} in the map but {i} in the test labels. "
-                "Number them alike: read_labels(path, scene, names=classes.names)."
-            )
-    names = {0: "No class"} | classes.names | test.names
+    names = {0: "No class"} | classes.names
     ids = np.array(sorted(names), np.int32)
     confusion = _count_pairs(truth, ids, predicted, ids)
     used = confusion.any(axis=0) | confusion.any(axis=1)
@@ -110,7 +111,7 @@ def evaluate(classes: ArrayLike, test: ArrayLike) -> Scores:
 def match_clusters(clusters: ArrayLike, labels: ArrayLike) -> LabelMap:
     """The clusters renumbered as the classes that they best pair with. Those left over get new ids."""
     clusters, labels = as_labels(clusters), as_labels(labels)
-    truth, found = scored_pixels(clusters, labels)
+    truth, found = scored_pixels(np.asarray(clusters), np.asarray(labels))
     ids, classes = np.r_[0, clusters.classes], labels.classes
     overlap = _count_pairs(found, ids, truth, classes)
     paired, partner = linear_sum_assignment(overlap[1:], maximize=True)

@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
-from .labels import LabelMap, as_labels, positions_in
+from .labels import LabelMap, as_labels, match_classes, positions_in, share_a_name
 from .scene import Scene, SceneLike, as_scene
 from .wavelengths import covered_ranges, is_covered
 
@@ -122,6 +122,16 @@ def class_legend(figure: Figure, *maps: LabelMap, columns: int = 4) -> None:
     figure.legend(patches, map(literal, names), loc="outside lower center", ncols=columns, fontsize=8, frameon=False)
 
 
+def _one_colour_a_class(panels: Mapping[str, Any]) -> dict[str, Any]:
+    matched, known = dict(panels), list[LabelMap]()
+    for title, panel in panels.items():
+        if isinstance(panel, LabelMap) and _is_map(panel):
+            if alike := [other for other in known if share_a_name(other, panel)]:
+                matched[title] = match_classes(panel, alike[-1].names, alike[-1].colours)
+            known.append(matched[title])
+    return matched
+
+
 def show_maps(
     panels: Mapping[str, Any],  # Scenes, label maps or float images, by title
     columns: int | None = None,  # By default up to four in a row
@@ -131,6 +141,7 @@ def show_maps(
     columns = columns or min(len(panels), 4)
     rows = -(-len(panels) // columns)
     height, width = np.shape(next(iter(panels.values())))[:2]
+    panels = _one_colour_a_class(panels)
     maps = [as_labels(panel) for panel in panels.values() if legend and _is_map(panel)]
     across = max(min(3.0 * columns, 10), 4)
     legend_columns = int(across // 2)

@@ -116,9 +116,8 @@ def test_the_class_field(vector, placed):
 def test_two_files_can_be_numbered_alike(vector, placed):
     train = hsinb.read_labels(vector(BOXES, label=["Oats", "Rye", "Wheat"]), placed[0])
     path = vector(BOXES[1:], "test.gpkg", label=["Rye", "Wheat"])
-    with pytest.raises(ValueError, match="Rye is class 2 in the map but 1"):
-        hsinb.evaluate(train, hsinb.read_labels(path, placed[0]))
-    assert hsinb.evaluate(train, hsinb.read_labels(path, placed[0], names=train.names)).oa == 1
+    assert hsinb.evaluate(train, hsinb.read_labels(path, placed[0])).oa == 1
+    assert hsinb.read_labels(path, placed[0], names=train.names).classes.tolist() == [2, 3]
 
 
 def test_holes_parts_and_points(vector, placed):
