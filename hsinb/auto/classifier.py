@@ -20,7 +20,8 @@ from .experts import EXPERTS, Expert, class_targets, count_votes
 from .views import SIGHT_DEPTH, Lens, Sight, View, read_views
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene, SceneLike
-from ..core.tiles import Results, gather, in_batches, on_cores, over_tiles, paint, progress
+from ..core.threads import in_batches, on_cores, progress
+from ..core.tiles import Results, gather, over_tiles, paint
 from ..crc.dictionary import thin
 
 # %% ../../nbs/library/auto/classifier.ipynb #9491adc9

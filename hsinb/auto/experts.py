@@ -18,7 +18,8 @@ from scipy.special import softmax
 from .views import WALKS, Lens, Sight, View
 from .walks import Walk
 from ..core.scene import Scene
-from ..core.tiles import gather, in_batches, over_tiles
+from ..core.threads import in_batches
+from ..core.tiles import gather, over_tiles
 from ..crc.kernel import radial_kernel
 
 # %% ../../nbs/library/auto/experts.ipynb #da69c40a

@@ -17,7 +17,8 @@ from sklearn.preprocessing import StandardScaler
 from .walks import Pair, Walk, edge_steps, median_step
 from ..core.cubes import strips
 from ..core.scene import Scene, SceneLike
-from ..core.tiles import batches, gather, on_cores, one_thread
+from ..core.threads import batches, on_cores, one_thread
+from ..core.tiles import gather
 from ..perception.components import Components, project
 
 # %% ../../nbs/library/auto/views.ipynb #67daecf6

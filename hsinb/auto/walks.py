@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from scipy.ndimage import gaussian_filter1d
 
-from ..core.tiles import batches, in_batches, on_cores
+from ..core.threads import batches, in_batches, on_cores
 
 Pair = tuple[np.ndarray, np.ndarray]  # a value for each link between pixels: along rows, and along columns
 

@@ -23,7 +23,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .scores import evaluate
 from ..core.estimator import SceneClassifier
 from ..core.scene import Scene
-from ..core.tiles import in_batches, progress
+from ..core.threads import in_batches, progress
 
 # %% ../../nbs/library/basics/baselines.ipynb #24cc14d5
 BATCH = 1024  # samples scored at once

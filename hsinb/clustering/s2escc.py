@@ -26,7 +26,7 @@ from .network import train_branches
 from ..core.estimator import check_number
 from ..core.labels import LabelMap
 from ..core.scene import Scene, SceneLike, as_scene
-from ..core.tiles import progress
+from ..core.threads import progress
 from ..perception.components import Components
 
 # %% ../../nbs/5_clustering/06_s2escc.ipynb #0f76105a

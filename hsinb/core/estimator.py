@@ -19,7 +19,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .labels import LabelMap, as_labels
 from .scene import Scene, SceneLike, as_scene, same_place
-from .tiles import PixelFunction, Results, one_thread, over_tiles, paint
+from .threads import one_thread
+from .tiles import PixelFunction, Results, over_tiles, paint
 from .wavelengths import match_bands
 
 

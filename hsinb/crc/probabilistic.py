@@ -11,7 +11,8 @@ from numba import njit
 
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
-from ..core.tiles import in_batches, over_tiles, paint
+from ..core.threads import in_batches
+from ..core.tiles import over_tiles, paint
 from .kernel import KernelCRCClassifier
 from ..perception.smoothing import typical_step
 

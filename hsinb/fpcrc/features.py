@@ -17,7 +17,8 @@ from skimage.filters import gabor_kernel
 from ..basics.baselines import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
-from ..core.tiles import gather, in_batches
+from ..core.threads import in_batches
+from ..core.tiles import gather
 from ..crc.collaborative import SquaredNorms, ridge_penalty
 from ..crc.kernel import check_atom_count
 from ..crc.sparse import choose_atoms, class_slices

@@ -14,7 +14,7 @@ import numpy as np
 from ..basics.baselines import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
-from ..core.tiles import in_batches
+from ..core.threads import in_batches
 from ..crc.collaborative import ridge_penalty
 from ..crc.sparse import choose_atoms, class_residuals, matching_pursuit
 from .solver import PenalisedSolver

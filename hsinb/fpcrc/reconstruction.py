@@ -11,7 +11,7 @@ from numba import njit
 
 from ..core.estimator import check_number
 from ..core.scene import Scene
-from ..core.tiles import in_batches
+from ..core.threads import in_batches
 from ..perception.windows import half_width
 
 # %% ../../nbs/library/fpcrc/reconstruction.ipynb #1b276247

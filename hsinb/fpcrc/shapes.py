@@ -12,7 +12,8 @@ from scipy import ndimage
 from ..basics.baselines import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
-from ..core.tiles import gather, in_batches
+from ..core.threads import in_batches
+from ..core.tiles import gather
 from .classifier import spectral_shapes
 from ..perception.windows import half_width
 

@@ -14,7 +14,8 @@ import numpy as np
 
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene, SceneLike
-from ..core.tiles import gather, in_batches
+from ..core.threads import in_batches
+from ..core.tiles import gather
 from ..crc.kernel import squared_distances
 from ..crc.sparse import choose_atoms, class_residuals, class_slices
 from .solver import PenalisedSolver

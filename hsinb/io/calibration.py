@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.cubes import LazyCube, strips
 from ..core.paths import listing
-from ..core.tiles import batches, on_cores, progress
+from ..core.threads import batches, on_cores, progress
 from .stored import Stored, in_memory
 
 BLOCK_VALUES = 2**19  # worked on at a time, so that each step finds them in the processor's cache

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ..core.paths import about
-from ..core.tiles import batches, on_cores
+from ..core.threads import batches, on_cores
 
 
 @dataclass(eq=False)

@@ -22,7 +22,7 @@ from ..core.cubes import strips
 from ..core.labels import LabelMap, as_labels
 from ..core.paths import PathLike
 from ..core.scene import Scene, SceneLike, as_scene
-from ..core.tiles import progress
+from ..core.threads import progress
 from .envi import DATA_SUFFIXES, INTERLEAVES, UNUSED, data_beside, header_of, plain_name
 from .envi_header import format_header
 from .envi_place import place_entries

@@ -18,7 +18,7 @@ from torch.nn.functional import embedding, embedding_bag, normalize
 
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike
-from ..core.tiles import in_batches
+from ..core.threads import in_batches
 from .classifier import Network, NetworkClassifier
 from .inputs import Inputs, band_inputs, component_inputs
 from .pixels import Pixels

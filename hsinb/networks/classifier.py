@@ -20,7 +20,8 @@ from torch import Tensor, nn
 
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene, SceneLike, as_scene
-from ..core.tiles import TILE_VALUES, PixelFunction, gather, progress
+from ..core.threads import progress
+from ..core.tiles import TILE_VALUES, PixelFunction, gather
 from ..crc.dictionary import thin
 from .aids import Augment, classification_loss, compactness_weights, consistency_loss
 from .inputs import band_inputs, component_inputs

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ..core.estimator import check_number
 from ..core.scene import Scene
-from ..core.tiles import in_batches
+from ..core.threads import in_batches
 from ..perception.components import Components
 from ..perception.smoothing import edge_preserving, smoothing_reach
 

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from ..core.estimator import check_number
-from ..core.tiles import progress
+from ..core.threads import progress
 
 # %% ../../nbs/4_networks/00_training.ipynb #7beacb79
 @dataclass(frozen=True)

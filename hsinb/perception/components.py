@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
-from ..core.tiles import batches, in_batches, on_cores, one_thread
+from ..core.threads import batches, in_batches, on_cores, one_thread
 
 # %% ../../nbs/library/perception/components.ipynb #a0dd68dd
 def neighbour_pairs(scene: Scene, n: int = 12_000, lag: int = 1) -> tuple[np.ndarray, np.ndarray]:

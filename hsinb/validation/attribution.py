@@ -17,7 +17,7 @@ from ..basics.baselines import PerPixel
 from ..core.estimator import SceneWarning, check_number
 from ..core.labels import LabelMap
 from ..core.scene import Scene, SceneLike, as_scene, same_place
-from ..core.tiles import progress
+from ..core.threads import progress
 from ..core.wavelengths import match_bands
 from .features import graded, margins
 

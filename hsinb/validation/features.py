@@ -20,7 +20,7 @@ from ..basics.baselines import PerPixel, SpectrumClassifier, unit_length
 from ..core.estimator import check_number, training_pixels
 from ..core.labels import as_labels
 from ..core.scene import SceneLike, as_scene
-from ..core.tiles import progress
+from ..core.threads import progress
 from ..perception.weights import band_scatter
 
 if TYPE_CHECKING:

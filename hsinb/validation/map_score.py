@@ -21,7 +21,7 @@ from ..core.estimator import check_number
 from ..core.labels import LabelMap, as_labels, map_of
 from ..core.paths import listing
 from ..core.scene import SceneLike, as_scene
-from ..core.tiles import progress
+from ..core.threads import progress
 
 # %% ../../nbs/library/validation/map_score.ipynb #e96e4686
 Fold = tuple[np.ndarray, np.ndarray]  # flat indices of the training pixels and of the test pixels

@@ -19,7 +19,7 @@ from ..basics.scores import evaluate
 from ..core.estimator import SceneWarning, check_number
 from ..core.labels import LabelMap, as_labels
 from ..core.scene import Scene, SceneLike, as_scene
-from ..core.tiles import progress
+from ..core.threads import progress
 from ..core.wavelengths import covered_ranges, is_covered, resampling_matrix
 from ..networks.aids import Augment
 from ..perception.bands import wavelengths_of

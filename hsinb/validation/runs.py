@@ -34,7 +34,7 @@ from ..core.atomic import atomic
 from ..core.checksums import labels_checksum, library_versions, model_checksum, scene_checksum
 from ..core.labels import LabelMap, as_labels
 from ..core.scene import Scene, SceneLike, as_scene
-from ..core.tiles import progress
+from ..core.threads import progress
 from ..core.workers import has_workers, on_workers
 from .protocols import draw_splits
 

@@ -8,8 +8,9 @@ from scipy.ndimage import maximum_filter
 from threadpoolctl import threadpool_limits
 
 from hsinb import Scene
-from hsinb.core import tiles
-from hsinb.core.tiles import gather, in_batches, on_cores, over_tiles, progress, tile_grid
+from hsinb.core import threads
+from hsinb.core.threads import in_batches, on_cores, progress
+from hsinb.core.tiles import gather, over_tiles, tile_grid
 
 VALUES = np.random.default_rng(0).random((9, 7, 5)).astype(np.float32)
 
@@ -89,7 +90,7 @@ def test_an_error_in_one_batch_stops_the_rest(threads):
 @pytest.mark.parametrize("slow", [False, True])
 def test_a_bar_is_made_only_for_slow_work_and_loses_no_step(monkeypatch, slow):
     clock, bars = iter(np.arange(99) * (0.8 if slow else 0)), []
-    monkeypatch.setattr(tiles, "monotonic", lambda: next(clock))
+    monkeypatch.setattr(threads, "monotonic", lambda: next(clock))
     monkeypatch.setattr("tqdm.auto.tqdm", lambda rest, what, total, initial, **_: bars.append((initial, total)) or rest)
     assert list(progress(range(7), "Steps")) == list(range(7))
     assert bars == [(3, 7)] * slow
