@@ -20,8 +20,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .scores import evaluate
+from .runs import fit_and_score, printed_name
 from ..core.estimator import SceneClassifier
+from ..core.labels import as_labels
 from ..core.scene import Scene
 from ..core.threads import in_batches, progress
 
@@ -164,19 +165,20 @@ class NearestLabel(SceneClassifier):
         return np.eye(len(self.classes_), dtype=np.float32)[self.y_[nearest]]
 
 # %% ../../nbs/library/basics/baselines.ipynb #3cf34c9e
-def score_table(models: dict[str, Any], scene: Scene, splits: list[Any]) -> Any:
+def score_table(
+    models: dict[str, Any],  # Copies of these scene classifiers are fitted, and each name heads a row
+    scene: Scene,  # The scene that every model is fitted on and classifies
+    splits: list[Any],  # Each `(train, test)` pair costs one fit of every model
+) -> Any:
     """Overall accuracy (%) with a row for each model and the control, and a column for each protocol.
 
     Splits of one protocol are averaged. For spreads, tests and long runs, use `hsinb.compare`.
     """
     import pandas
 
-    runs = [(name, model, split) for name, model in {**models, CONTROL: NearestLabel()}.items() for split in splits]
-    rows = []
-    for name, model, (train, test) in progress(runs, "Models"):
-        fitted = clone(model).fit(scene, train)
-        scores = evaluate(fitted.predict(scene, where=test), test)
-        rows.append((name + " (transductive)" * fitted.transductive, scores.protocol, 100 * scores.oa))
+    draws = [("", None, 0, tuple(map(as_labels, pair))) for pair in splits]
+    runs = fit_and_score({**models, CONTROL: NearestLabel()}, scene, draws)
+    rows = [(printed_name(run.method, run.transductive), run.scores.protocol, 100 * run.scores.oa) for run in runs]
     table = pandas.DataFrame(rows).pivot_table(2, index=0, columns=1, sort=False)
     return table.rename_axis(index=None, columns="OA (%)").round(1)
 

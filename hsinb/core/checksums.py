@@ -6,19 +6,15 @@
 __all__ = ['scene_checksum', 'labels_checksum', 'library_versions', 'model_checksum']
 
 # %% ../../nbs/library/core/checksums.ipynb #6842d3bb
-import ast
-import copyreg
-import dis
 import hashlib
-import inspect
+import io
+import pickle
 import platform
 import sys
-import uuid
-from collections.abc import Iterator
-from functools import cache, partial
-from importlib import metadata, util
+import sysconfig
+from functools import cache
+from importlib import metadata
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import joblib
@@ -46,42 +42,6 @@ def labels_checksum(labels: ArrayLike) -> str:
     ids = np.ascontiguousarray(labels, "<i4")
     return hashlib.sha256(repr(ids.shape).encode() + ids.tobytes()).hexdigest()
 
-# %% ../../nbs/library/core/checksums.ipynb #bae63c34
-@cache
-def _hsinb_module(name: str) -> tuple[str, set[str]]:
-    """The checksum of a module's text, and the `hsinb` modules that it imports."""
-    path = Path(hsinb.__file__).parents[1].joinpath(*name.split(".")).with_suffix(".py")
-    if not path.is_file():
-        return "", set()
-    tree = ast.parse(path.read_bytes())
-    names = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom):
-            source = util.resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
-            names |= {source, *(f"{source}.{alias.name}" for alias in node.names)}
-    return joblib.hash(ast.dump(tree)), {name for name in names if name.startswith("hsinb.")}
-
-
-@cache
-def _library_version(module: str) -> str | None:
-    """What identifies the code of a library's module; None if the code is the user's own."""
-    package = module.partition(".")[0]
-    if module == "hsinb":  # through which any of its modules can be reached
-        return joblib.hash([path.read_bytes() for path in sorted(Path(hsinb.__file__).parent.rglob("*.py"))])
-    if package == "hsinb":
-        found = {module}
-        while more := {name for known in found for name in _hsinb_module(known)[1]} - found:
-            found |= more
-        return joblib.hash([_hsinb_module(name)[0] for name in sorted(found)])
-    if package in sys.stdlib_module_names:
-        return sys.version
-    loaded = sys.modules.get(package)
-    if not {"site-packages", "dist-packages"} & set(Path(getattr(loaded, "__file__", None) or "").parts):
-        return None
-    if version := getattr(loaded, "__version__", None):
-        return str(version)
-    return " ".join(map(metadata.version, metadata.packages_distributions().get(package, [])))
-
 # %% ../../nbs/library/core/checksums.ipynb #be9fddd1
 @cache
 def library_versions() -> dict[str, str]:
@@ -89,84 +49,42 @@ def library_versions() -> dict[str, str]:
     names = ("hsinb", "numpy", "scipy", "scikit-learn", "scikit-image", "pandas", "numba", "torch", "torch-geometric")
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
 
-# %% ../../nbs/library/core/checksums.ipynb #4de2ed52
-def _code_parts(code: CodeType, scope: dict[str, Any]) -> list[Any]:
-    """What a piece of bytecode does, and the globals and modules that it reads. Line numbers play no part."""
-    parts: list[Any] = [code.co_code, code.co_names]
-    parts += [_code_parts(c, scope) if isinstance(c, CodeType) else c for c in code.co_consts]
-    for step in dis.get_instructions(code):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            parts.append(scope.get(step.argval))
-        elif step.opname == "IMPORT_NAME":
-            spec = util.find_spec(step.argval.partition(".")[0]) if step.argval else None
-            parts.append(Path(spec.origin).read_bytes() if spec and spec.origin and spec.has_location else None)
-    return parts
-
-
-def _own_parts(thing: type | FunctionType | ModuleType) -> list[Any]:
-    """What a class, function or module of the user's is made of."""
-    if isinstance(thing, FunctionType):
-        captured = [cell.cell_contents for cell in thing.__closure__ or ()]
-        return [_code_parts(thing.__code__, thing.__globals__), thing.__defaults__, thing.__kwdefaults__, captured]
-    members = {
-        name: value
-        for name, value in vars(thing).items()
-        if not name.startswith(("__", "_abc_", "_sklearn_")) or isinstance(value, FunctionType)
-    }
-    return [getattr(thing, "__bases__", ()), members]
-
-# %% ../../nbs/library/core/checksums.ipynb #99ba9ed4
-def _describe(thing: Any, own: list[Any], seen: dict[int, tuple[int, Any]]) -> Any:
-    """`thing` as nested lists of strings. The user's own code, and any part with no seed, is gathered in `own`."""
-    if thing is None or isinstance(thing, str | bytes | int | float):
-        return repr(thing)
-    if id(thing) in seen:
-        return seen[id(thing)][0]
-    if not isinstance(thing, tuple):
-        seen[id(thing)] = len(seen), thing  # holding it keeps its id from being used again
-    describe = partial(_describe, own=own, seen=seen)
-    if isinstance(thing, dict):
-        own += [thing] * (thing.get("random_state", 0) is None)
-        return [[describe(key), describe(value)] for key, value in thing.items()]
-    if isinstance(thing, list | tuple | set | frozenset):
-        items = sorted(thing, key=repr) if isinstance(thing, set | frozenset) else thing
-        return [type(thing).__name__, *map(describe, items)]
-    if isinstance(thing, type | FunctionType | ModuleType):
-        module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or ""
-        version = _library_version(module)
-        if version is not None and "<locals>" not in getattr(thing, "__qualname__", ""):
-            return [module, getattr(thing, "__qualname__", ""), version]
-        own.append(thing)
-        return [version, describe(_own_parts(thing))]
-    if isinstance(thing, Scene):
-        return scene_checksum(thing)
-    return describe(_object_parts(thing))
-
-
-def _object_parts(thing: Any) -> Any:
-    if isinstance(thing, partial):
-        return [thing.func, thing.args, thing.keywords]
-    if isinstance(thing, MethodType):
-        return [thing.__func__, thing.__self__]
-    if isinstance(thing, property):
-        return thing.fget
-    if "__wrapped__" in dir(thing):  # static and class methods, and cached or compiled functions
-        return inspect.unwrap(thing)
-    if type(thing).__name__ in ("Tensor", "Parameter"):  # the pickle of a tensor holds its address
-        return thing.detach().cpu().numpy()
-    if isinstance(thing, np.ndarray) and thing.dtype != object:
-        return joblib.hash(thing)
-    parts = copyreg.dispatch_table.get(type(thing), lambda thing: thing.__reduce_ex__(4))(thing)  # as pickle sees it
-    return parts if isinstance(parts, str) else [list(p) if isinstance(p, Iterator) else p for p in parts]
-
 # %% ../../nbs/library/core/checksums.ipynb #2847fff0
-def model_checksum(model: Any) -> tuple[str, bool]:
-    """A checksum of a model's settings and code, and whether it may draw on the global random generators.
+class _ModuleFinder(pickle.Pickler):
+    """Gathers the modules of all the objects, classes and functions that it pickles."""
 
-    A model that holds something with no checksum, such as an open file, gets a new one each time.
-    """
-    own: list[Any] = []
+    def __init__(self) -> None:
+        super().__init__(io.BytesIO())
+        self.modules: set[str] = set()
+
+    def reducer_override(self, thing: Any) -> Any:
+        self.modules.add(getattr(thing, "__module__", None) or type(thing).__module__)
+        return NotImplemented
+
+
+def _code_version(package: str) -> str | None:
+    """What identifies the code of a package that has been imported, or None if nothing does."""
+    if package == "hsinb":
+        files = sorted(Path(hsinb.__file__).parent.rglob("*.py"))
+        edited = any(path.stat().st_mtime > vars(hsinb)["_IMPORTED_AT"] for path in files)
+        return None if edited else joblib.hash([path.read_bytes() for path in files])
+    file = Path(getattr(sys.modules[package], "__file__", None) or "")
+    if {"site-packages", "dist-packages"} & set(file.parts):
+        return getattr(sys.modules[package], "__version__", None)
+    return (
+        sys.version
+        if package in sys.builtin_module_names or file.is_relative_to(sysconfig.get_path("stdlib"))
+        else None
+    )
+
+
+def model_checksum(model: Any) -> str | None:
+    """A checksum of a model's settings and code, or None if any of that code could change unnoticed."""
+    finder = _ModuleFinder()
     try:
-        return hashlib.sha256(repr(_describe(model, own, {})).encode()).hexdigest(), bool(own)
-    except Exception:  # pickling can raise anything
-        return uuid.uuid4().hex, True
+        finder.dump(model)
+        packages = {module.partition(".")[0] for module in finder.modules} | {"hsinb"}
+        versions = {package: _code_version(package) for package in packages}
+        return joblib.hash((model, versions, library_versions()), "sha1") if all(versions.values()) else None
+    except Exception:  # pickling a lambda, a local class or an open file can raise anything
+        return None

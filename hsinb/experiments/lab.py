@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..basics.datasets import is_available, load_dataset
+from ..basics.runs import Run
 from ..core.checksums import labels_checksum, scene_checksum
 from ..core.labels import LabelMap, as_labels
 from ..core.paper import flat_table
@@ -22,7 +23,7 @@ from ..core.records import Record
 from ..core.scene import Scene
 from ..core.shipped import shipped
 from ..validation.protocols import PUBLISHED_MASKS, seed_list
-from ..validation.runs import Run, named_models, run_models
+from ..validation.runs import named_models, run_models
 
 # %% ../../nbs/library/experiments/lab.ipynb #7697c3e0
 T = TypeVar("T")

@@ -15,10 +15,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..basics.baselines import CONTROL
+from ..basics.runs import Run
 from ..basics.splits import block_grid
 from ..core.labels import as_labels
 from ..core.scene import SceneLike
-from .runs import Run, named_models, run_models
+from .runs import named_models, run_models
 from .uncertainty import block_counts, interval_of
 
 # %% ../../nbs/6_validation/05_comparison.ipynb #081364e4

@@ -12,16 +12,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 
 from ..basics.baselines import CONTROL, NearestLabel
+from ..basics.runs import fit_and_score, printed_name
 from ..basics.scores import Scores, evaluate
-from ..basics.splits import block_side, deal_folds, field_ids, fold_groups, within
+from ..basics.splits import Split, block_side, deal_folds, field_ids, fold_groups, within
 from ..core.estimator import check_number
 from ..core.labels import LabelMap, as_labels, map_of
 from ..core.paths import listing
 from ..core.scene import SceneLike, as_scene
 from ..core.threads import progress
+from .runs import scene_model
 
 # %% ../../nbs/library/validation/map_score.ipynb #e96e4686
 Fold = tuple[np.ndarray, np.ndarray]  # flat indices of the training pixels and of the test pixels
@@ -90,10 +91,9 @@ def _cautions(labels: LabelMap, folds: list[Fold], narrowed: bool, scores: Score
     cautions, n_tested, n_labelled = [], int(scores.confusion.sum()), int((labels > 0).sum())
     if n_tested < n_labelled:
         absent = [labels.names[i] for i in labels.classes.tolist() if i not in scores.recall]
-        cautions.append(
-            f"{n_labelled - n_tested:,} labelled pixels are not scored, since holding them out removes their class."
-            + f" No score for: {listing(name.replace(',', '') for name in absent)}." * bool(absent)
-        )
+        which = f" No score for: {listing(name.replace(',', '') for name in absent)}." if absent else ""
+        lost = n_labelled - n_tested
+        cautions.append(f"{lost:,} labelled pixels are not scored, since holding them out removes their class.{which}")
     if narrowed:
         cautions.append("The labels are too clumped for the full buffer, so the score is optimistic.")
     fields = np.ravel(field_ids(labels))
@@ -111,12 +111,12 @@ def _cautions(labels: LabelMap, folds: list[Fold], narrowed: bool, scores: Score
 
 # %% ../../nbs/library/validation/map_score.ipynb #197eadca
 def score_map(
-    model: Any,  # A scene classifier; copies of it are fitted
-    scene: SceneLike,
-    labels: ArrayLike,
-    n_folds: int = 5,
+    model: Any,  # Copies of this model are fitted; it can be anything that `compare` takes
+    scene: SceneLike,  # The scene that is mapped
+    labels: ArrayLike,  # All of its labels, from which the folds are held out
+    n_folds: int = 5,  # More folds train on more of the labels each, and each costs one more fit
     buffer: int = 4,  # Every test pixel is further than this from every training pixel, if the labels allow it
-    random_state: int | None = 0,
+    random_state: int | None = 0,  # Another seed deals the blocks or polygons into other folds
 ) -> MapScore:
     """An estimate of how good the map is that `model` makes from all of `labels`."""
     scene, labels = as_scene(scene), as_labels(labels)
@@ -131,14 +131,16 @@ def score_map(
     def mask(pixels: np.ndarray) -> np.ndarray:
         return map_of(np.ones(len(pixels), bool), pixels, labels.shape)
 
-    truth, predicted, nearest = (list[np.ndarray]() for _ in range(3))
-    for train, test in progress(folds, "Folds"):
+    models = {"model": scene_model(model), CONTROL: NearestLabel()}
+    truth, predicted, nearest = (list[Any]() for _ in range(3))
+    for fold, (train, test) in enumerate(progress(folds, "Folds")):  # one at a time, since a split is two whole maps
+        split = Split(labels, mask(train), mask(test), protocol)
+        own, of_control = fit_and_score(models, scene, [(protocol, None, fold, split)])
         truth.append(np.asarray(labels).flat[test])
-        for found, each in ((predicted, model), (nearest, NearestLabel())):
-            fitted = clone(each).fit(scene, labels.only(mask(train)))
-            found.append(np.asarray(fitted.predict(scene, where=mask(test))).flat[test])
+        predicted.append(own.predicted)
+        nearest.append(of_control.predicted)
     pooled = LabelMap(np.concatenate(truth)[None], labels.names, protocol=protocol)
     scores, control = (evaluate(np.concatenate(found)[None], pooled) for found in (predicted, nearest))
-    name = type(model).__name__ + " (transductive)" * model.transductive
+    name = printed_name(type(model).__name__, own.transductive)
     fold_oa = [float(np.mean(right == found)) for right, found in zip(truth, predicted)]
     return MapScore(name, scores, control, fold_oa, _cautions(labels, folds, gap < buffer, scores, control))

@@ -54,7 +54,7 @@ def test_compare_gives_the_same_table_and_keeps_its_runs_here(address, fields, t
         with hsinb.dask_cluster(address):
             there = hsinb.compare(*arguments, cache=tmp_path)
     assert here[["method", "oa", "failed"]].equals(there[["method", "oa", "failed"]])
-    assert len(list(tmp_path.glob("*.npz"))) == 6
+    assert len(list(tmp_path.rglob("output.pkl"))) == 6
 
 
 def test_the_command_line_uses_the_cluster(address, fields, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import os
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -6,10 +7,13 @@ import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import hsinb
-from hsinb.basics.baselines import CONTROL
+from hsinb.basics.baselines import CONTROL, score_table
 from hsinb.core.checksums import model_checksum
+from hsinb.perception.components import Components
 from hsinb.validation.comparison import class_table, summarise
 from hsinb.validation.protocols import PROTOCOLS, PUBLISHED_MASKS, draw_splits
 from hsinb.validation.runs import run_models
@@ -78,27 +82,78 @@ def test_runs_are_reused_only_while_data_settings_and_code_are_the_same(fields, 
     assert not reused(hsinb.CRC(), hsinb.Scene(scene.cube, scene.wavelengths + 1))
     assert not reused(hsinb.CRC(), hsinb.Scene(scene.cube, scene.wavelengths, labels != 9))
     assert not reused(hsinb.CRC(), labels=relabelled) and not reused(hsinb.CRC(), seeds=[7])
-    assert [reused(reader_model(answer=a)) for a in ("2", "2", "5")] == [False, True, False]
-    assert [reused(reader_model(answer="K", K=k)) for k in (2, 2, 5)] == [False, True, False]
-    helpers = [lambda: 2, lambda: 2, lambda: 5]
-    assert [reused(reader_model(answer="f()", f=f)) for f in helpers] == [False, True, False]
-    for path in tmp_path.iterdir():
+    for path in tmp_path.rglob("*.pkl"):
         path.write_bytes(path.read_bytes()[:100])
     assert [reused(hsinb.CRC()), reused(hsinb.CRC())] == [False, True]
 
 
-def test_checksums_see_inside_large_arrays_and_never_match_what_they_cannot_read():
-    weights = np.zeros(5000)
-    before = model_checksum(reader_model(answer="W", W=weights))
-    assert model_checksum(reader_model(answer="W", W=weights.copy())) == before
-    weights[2500] = 1
-    assert model_checksum(reader_model(answer="W", W=weights)) != before
-    opaque = reader_model(answer="W", W=(i for i in range(3)))
-    assert model_checksum(opaque) != model_checksum(opaque)
+def test_a_class_edited_in_a_notebook_is_run_again(fields, tmp_path, monkeypatch):
+    for answer in (2, 2, 5):
+        model = reader_model(answer=answer)
+        monkeypatch.setattr("__main__.Mine", type(model), raising=False)  # so that it pickles by its name
+        mine, _ = run_models(model, *fields, "per_class_5", 1, cache=tmp_path)
+        assert not mine.reused and set(mine.predicted) == {answer}
+
+
+def brighten(spectra):
+    return 2 * spectra
+
+
+@cache
+def remembered(spectra):
+    return spectra
+
+
+@pytest.mark.parametrize("func", [brighten, remembered, partial(brighten), lambda x: x, (i for i in "a")])
+def test_a_library_model_that_holds_the_users_code_has_no_checksum(func):
+    def holding(func):
+        return hsinb.PerPixel(make_pipeline(FunctionTransformer(func), DummyClassifier()))
+
+    assert model_checksum(holding(func)) is None
+    assert None is not model_checksum(holding(np.log)) == model_checksum(holding(np.log))
+
+
+def test_a_checksum_follows_the_source_of_hsinb_and_the_versions_of_libraries(tmp_path, monkeypatch):
+    module, model, found = tmp_path / "module.py", DummyClassifier(), []
+    monkeypatch.setattr(hsinb, "__file__", str(module))
+    for source in ("a = 1", "a = 1", "a = 2"):
+        module.write_text(source)
+        monkeypatch.setattr(hsinb, "_IMPORTED_AT", module.stat().st_mtime + 1)
+        found.append(model_checksum(model))
+    monkeypatch.setattr("sklearn.__version__", "0.1")
+    assert found[0] == found[1] and len({*found, model_checksum(model)} - {None}) == 3
+    monkeypatch.setattr(hsinb, "_IMPORTED_AT", module.stat().st_mtime - 1)  # edited since, so the old code is running
+    assert model_checksum(model) is None
+
+
+@pytest.mark.parametrize(
+    "steps, transductive, reach",
+    [
+        ([StandardScaler(), KNeighborsClassifier(1)], False, 0),
+        ([Components(5), hsinb.KernelCRC()], True, 0),
+        ([make_pipeline("passthrough", Components(5)), hsinb.JCR(window=5)], True, 2),
+        ([FunctionTransformer(), hsinb.CRC()], False, 0),
+        ([FunctionTransformer(), hsinb.ProbabilisticCRC()], True, None),
+    ],
+)
+def test_a_scikit_learn_pipeline_is_described_by_its_steps(fields, steps, transductive, reach):
+    run, _ = run_models(make_pipeline(*steps), *fields, "per_class_5", 1, cache=False)
+    assert run.scores.oa > 0.9 and run.transductive == transductive and reach in (None, run.reach)
+
+
+def test_every_table_scores_a_split_alike(fields):
+    scene, labels = fields
+    scene = hsinb.Scene(scene.cube + np.random.default_rng(1).normal(0, 0.4, scene.shape))
+    train, test = hsinb.random_split(labels, per_class=5, random_state=0)
+    plain = 100 * hsinb.evaluate(hsinb.CRC().fit(scene, train).predict(scene), test).oa
+    renumbered = hsinb.LabelMap(np.where(test > 0, 50 - test, 0), {50 - i: name for i, name in test.names.items()})
+    for pair in ((train, test), (np.array(train), np.array(test)), (train, renumbered)):
+        assert score_table({"CRC": hsinb.CRC()}, scene, [pair]).iloc[0, 0] == round(plain, 1) < 90
+    assert hsinb.compare(hsinb.CRC(), scene, labels, (train, test), 1).oa[0] == plain
 
 
 def test_an_interrupted_grid_resumes(fields, tmp_path, monkeypatch):
-    model = reader_model()
+    model = hsinb.CRC()
     fit, calls = hsinb.NearestLabel._fit, []
 
     def interrupted(*args):

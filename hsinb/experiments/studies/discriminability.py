@@ -13,7 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.preprocessing import StandardScaler
 
 from ...basics.baselines import svm_baseline
-from ...basics.scores import evaluate
+from ...basics.runs import fit_and_score
 from ...basics.splits import random_split
 from ...core.labels import LabelMap
 from ...core.records import Record
@@ -44,9 +44,10 @@ def run(lab: Lab) -> None:
     lab.note(protocol="per_class_30", seeds=list(seeds), classifier="svm_baseline()")
     for name, scene, labels in lab.scenes(*SCENES):
         for seed in seeds:
-            train, test = random_split(labels, per_class=30, random_state=seed)
+            split = train, test = random_split(labels, per_class=30, random_state=seed)
             for kind, features in _feature_sets(scene, train).items():
-                oa = 100 * evaluate(svm_baseline().fit(features, train).predict(features, where=test), test).oa
+                (svm,) = fit_and_score({"SVM": svm_baseline()}, features, [("per_class_30", seed, 0, split)])
+                oa = 100 * svm.scores.oa
                 rows.append({"scene": name, "features": kind, "ratio": discriminability(features, test), "oa": oa})
     table = pd.DataFrame(rows).groupby(["scene", "features"], sort=False).mean().reset_index()
     lab.table("index", table, "The ratio tr(S_B) / tr(S_W) and the SVM's OA (%), with 30 random labels a class.")

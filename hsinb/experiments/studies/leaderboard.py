@@ -17,13 +17,13 @@ from matplotlib.figure import Figure
 import hsinb
 from ...basics.baselines import CONTROL, spectral_baselines
 from ...basics.datasets import is_available
+from ...basics.runs import Run, printed_name
 from ...basics.splits import Split
 from ...core.labels import LabelMap
 from ...core.records import Record, published_figures
 from ..lab import SCENES, Lab
 from ...validation.comparison import paper_table, summarise
 from ...validation.protocols import PROTOCOLS, PUBLISHED_MASKS
-from ...validation.runs import Run
 
 DRAWN = ["ten_percent", "per_class_30", "per_class_10", "per_class_5", "blocks", "separated"]
 MAIN = ["SVM", "KernelCRC", "JSaCR", "FPCRC", "SpectralViT", "AutoClassifier"]
@@ -55,11 +55,8 @@ def _first_draw(runs: list[Run]) -> pd.DataFrame:
     """Each method's OA on the sample of the first draw, best first by its mean rank over the protocols."""
     scores: dict[str, dict[str, float]] = {}
     for run in (run for run in runs if run.seed == 0 and not run.error):
-        name, right = (
-            run.method + " (transductive)" * run.transductive,
-            run.right[_sample(run.split)[run.split.test > 0]],
-        )
-        scores.setdefault(name, {})[run.protocol] = 100 * right.mean()
+        right = run.right[_sample(run.split)[run.split.test > 0]]
+        scores.setdefault(printed_name(run.method, run.transductive), {})[run.protocol] = 100 * right.mean()
     table = pd.DataFrame(scores).T.rename_axis("method")
     return table.loc[table.rank(ascending=False).mean(axis=1).sort_values(kind="stable").index]
 
