@@ -60,11 +60,11 @@ def _difference(found: np.ndarray, right: np.ndarray) -> str:
 
 
 def expect(
-    found: Any,  # What the answer returned
-    right: Any,
-    mistakes: Mapping[str, Any] | None = None,  # By hint, what each well-known mistake returns on the same input
-    advice: str = "",  # Added when the mistake is none of those
-    tolerance: float = 1e-4,
+    found: Any,  # This is what the student's function returned.
+    right: Any,  # This is what it should have returned.
+    mistakes: Mapping[str, Any] | None = None,  # A result that equals one of these values gets its key as the hint.
+    advice: str = "",  # This is added to the hint when the mistake is none of those.
+    tolerance: float = 1e-4,  # Raise it to accept larger errors, as a share of the largest right value.
 ) -> None:
     """Reject the answer, with the hint that fits it best, unless `found` agrees with `right`."""
     if agrees(found, right, tolerance):
@@ -90,9 +90,10 @@ _QUESTIONS: dict[str, tuple[Trial, Mapping[str, str], int]] = {}
 
 
 def question(
-    name: str,  # `assignment.question`
-    errors: Mapping[str, str] | None = None,  # A hint for each exception whose message holds the given words
-    draws: int = 3,  # How many sets of inputs an answer must get right
+    name: str,  # `check` finds the question by this name, of the form `assignment.question`.
+    errors: Mapping[str, str]
+    | None = None,  # An exception whose message holds one of these keys gets its value as a hint.
+    draws: int = 3,  # An answer must be right on this many sets of inputs; more make a lucky pass rarer.
 ) -> Callable[[Trial], Trial]:
     """Register a function of an answer and a random generator as the check of this name."""
 
@@ -141,7 +142,11 @@ def _error_note(error: BaseException, answer: Answer) -> str:
     return f"{type(error).__name__}: {str(error)[:300]}" + (f"\n  at: {lines[-1]}" if lines and lines[-1] else "")
 
 
-def judge(name: str, answer: Answer, seed: int = 0) -> Verdict:
+def judge(
+    name: str,  # This names the question, as it was registered.
+    answer: Answer,  # This is the student's function.
+    seed: int = 0,  # Another seed draws other inputs.
+) -> Verdict:
     """Try an answer on the inputs that this seed draws."""
     trial, errors, draws = _find(name)
     try:
@@ -158,11 +163,16 @@ def judge(name: str, answer: Answer, seed: int = 0) -> Verdict:
     return Verdict("correct")
 
 # %% ../../nbs/library/tools/checks.ipynb #15987ad9
-def check(name: str, answer: Answer, points: int = 1) -> None:
+def check(
+    name: str,  # This names the question, as it was registered.
+    answer: Answer,  # This is the student's function.
+    points: int = 1,  # A right answer earns this many points, and any other earns none.
+) -> None:
     """Say whether an answer is right, and give a hint if it is not."""
     status, hint = judge(name, answer)
     mark = {"correct": "✓", "not attempted": "○"}.get(status, "✗")
-    print(f"{mark} {name}: {status} ({points * (status == 'correct')}/{points})" + f"\n  {hint}" * bool(hint))
+    earned = points if status == "correct" else 0
+    print(f"{mark} {name}: {status} ({earned}/{points})" + (f"\n  {hint}" if hint else ""))
 
 
 @contextmanager

@@ -14,8 +14,8 @@ from ..core.records import published_figures
 
 
 def published(
-    scene: str | None = None,  # Keep only this data set, such as "indian_pines"
-    methods: Iterable[str] | None = None,  # Keep only these methods
+    scene: str | None = None,  # Name a data set, such as "indian_pines", to keep only its figures.
+    methods: Iterable[str] | None = None,  # Name some methods to keep only their figures.
 ) -> pd.DataFrame:
     """Published overall accuracies (%), each with its protocol and source."""
     table = published_figures()

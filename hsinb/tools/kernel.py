@@ -6,135 +6,121 @@
 __all__ = ['MAX_MEMORY', 'MAX_STOPS', 'Stopped', 'Kernel']
 
 # %% ../../nbs/library/tools/kernel.ipynb #08600d98
-import ast
 import os
-import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from queue import Empty
 from subprocess import DEVNULL
-from typing import Any, Self
+from threading import Event, Thread
+from time import sleep
+from typing import Any
 
 import psutil
 from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import KernelManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
+from nbformat.v4 import new_code_cell, new_notebook
 
 MAX_MEMORY = 4e9  # bytes; an endless loop that appends to a list must not take the machine with it
 MAX_STOPS = 30  # cells stopped, after which nothing more is run
+
+# %% ../../nbs/library/tools/kernel.ipynb #39131907
+class _SilentClient(NotebookClient):
+    def process_message(self, msg: dict[str, Any], cell: Any, cell_index: int) -> None:
+        """Keep no output, since a loop can print without end."""
+        if msg["msg_type"] == "status":
+            super().process_message(msg, cell, cell_index)
+
+
+def _limit_memory(process: psutil.Process, exceeded: Event) -> None:
+    with suppress(psutil.Error):  # the process has ended
+        while process.memory_info().rss <= MAX_MEMORY:
+            sleep(0.1)
+        exceeded.set()
+        process.kill()
 
 # %% ../../nbs/library/tools/kernel.ipynb #c218399f
 class Stopped(Exception):
     """A cell did not finish. The message is "timed out", "out of memory" or "crashed"."""
 
 
-class Kernel:
-    """A kernel of this Python, as a context manager. Output is discarded, and `input()` fails at once."""
+class Kernel(ExitStack):
+    """A kernel of this Python, as a context manager. Output is discarded, `input()` fails and `exit()` is ignored."""
 
     def __init__(
         self,
-        folder: Path,  # The working directory
-        timeout: float,  # Seconds for each cell
-        prelude: str = "",  # Trusted code that each new kernel runs first
+        folder: Path,  # The cells run with this as their working directory.
+        timeout: float,  # A cell is stopped after this many seconds.
+        prelude: str = "",  # Each new kernel first runs this trusted code, with no charge to a cell's time.
     ) -> None:
+        super().__init__()
         self.folder, self.timeout, self.prelude = folder, timeout, prelude
         self._history: list[str] = []
-        self._stops = 0
-        self._manager: KernelManager | None = None
+        self._stops, self._alive = 0, False
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._kill()
-
-    def run(self, source: str) -> None:
+    def run(
+        self,
+        source: str,  # This is the cell's code.
+        replay: bool = True,  # Turn it off for a cell that a new kernel need not rerun.
+    ) -> None:
         """Run a cell. An exception in it is ignored; `Stopped` is raised if it does not finish."""
         self._restore()
         try:
             self._execute(source, self.timeout)
         finally:
-            if self._manager is not None:  # even an interrupted cell may have defined something
+            if replay and self._alive:  # even an interrupted cell may have defined something
                 self._history.append(source)
-
-    def evaluate(self, expression: str) -> Any:
-        """The value of an expression that gives a string. `RuntimeError` reports an exception in it."""
-        self._restore()
-        result = self._execute("", self.timeout, value=expression)["user_expressions"]["value"]
-        if result["status"] != "ok":
-            raise RuntimeError(f"{result['ename']}: {result['evalue'][:300]}")
-        return ast.literal_eval(result["data"]["text/plain"])
 
     def _restore(self) -> None:
         """If the kernel was lost, start another and rerun the cells that it survived."""
-        while self._manager is None and self._stops < MAX_STOPS:
+        while not self._alive and self._stops < MAX_STOPS:
             self._start()
             for source in list(self._history):
                 with suppress(Stopped):
                     self._execute(source, self.timeout)
-                if self._manager is None:
+                if not self._alive:
                     self._history.remove(source)
                     break
         if self._stops >= MAX_STOPS:
             raise Stopped("timed out")
 
     def _start(self) -> None:
+        self.close()
         # With no folders to search, the only kernel on offer is this Python's, whatever else is installed.
-        self._manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-        self._manager.start_kernel(
-            cwd=str(self.folder),
-            env=os.environ | threads | {"MPLBACKEND": "agg"},
-            extra_arguments=["--HistoryManager.enabled=False"],
-            stdout=DEVNULL,
-            stderr=DEVNULL,
+        manager: Any = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        self._client = _SilentClient(
+            new_notebook(cells=[new_code_cell()]),
+            manager,
+            shutdown_kernel="immediate",
+            interrupt_on_timeout=True,
+            error_on_timeout={"ename": "timed out"},
+            raise_on_iopub_timeout=True,  # the kernel ignored the interrupt
         )
-        self._process = psutil.Process(self._manager.provisioner.pid)  # type: ignore[union-attr]
-        self._client = self._manager.client()
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        env = os.environ | threads | {"MPLBACKEND": "agg"}
+        self.enter_context(
+            self._client.setup_kernel(cleanup_kc=True, cwd=str(self.folder), env=env, stdout=DEVNULL, stderr=DEVNULL)
+        )
+        self._alive, self._out_of_memory = True, Event()
+        process = psutil.Process(manager.provisioner.pid)
+        Thread(target=_limit_memory, args=(process, self._out_of_memory), daemon=True).start()
         try:
-            reply = self._execute(self.prelude, 300)
-        except Stopped as stop:
-            raise OSError(f"A Jupyter kernel could not be started: it {stop}.") from None
-        if reply["status"] != "ok":
-            raise OSError(f"A Jupyter kernel could not be set up: {reply.get('evalue')}")
+            self._execute(f"get_ipython().ask_exit = lambda: None\n{self.prelude}", 300, allow_errors=False)
+        except (Stopped, CellExecutionError) as error:
+            raise OSError(f"A Jupyter kernel could not be set up: {getattr(error, 'evalue', error)}") from None
 
-    def _execute(self, source: str, timeout: float, **expressions: str) -> dict[str, Any]:
-        request = self._client.execute(source, user_expressions=expressions, allow_stdin=False, stop_on_error=False)
+    def _execute(self, source: str, timeout: float, allow_errors: bool = True) -> None:
+        errors: list[str] = []
+        self._client.on_cell_error = lambda execute_reply, **_: errors.append(execute_reply["content"].get("ename"))
+        self._client.allow_errors, self._client.timeout_func = allow_errors, lambda cell: timeout
         try:
-            return self._reply(request, timeout)
-        except Stopped as stop:
-            self._stops += 1
-            if str(stop) != "timed out" or not self._interrupt(request):
-                self._kill()
-            raise
-
-    def _reply(self, request: str, timeout: float) -> dict[str, Any]:
-        deadline = time.monotonic() + timeout
-        while time.monotonic() < deadline:
-            with suppress(Empty):
-                reply = self._client.get_shell_msg(timeout=0.1)
-                if any(item.get("source") == "ask_exit" for item in reply["content"].get("payload", ())):
-                    raise Stopped("crashed")  # `exit()` replies first and ends the kernel a moment later
-                if reply["parent_header"].get("msg_id") == request:
-                    return reply["content"]
-            if self._manager is None or not self._manager.is_alive():
-                raise Stopped("crashed")
-            with suppress(psutil.Error):
-                if self._process.memory_info().rss > MAX_MEMORY:
-                    raise Stopped("out of memory")
-        raise Stopped("timed out")
-
-    def _interrupt(self, request: str) -> bool:
-        """Whether an interrupt brings the kernel back."""
-        if self._manager is not None:
-            self._manager.interrupt_kernel()
-            with suppress(Stopped):
-                return bool(self._reply(request, min(self.timeout, 3)))
-        return False
-
-    def _kill(self) -> None:
-        if self._manager is not None:
-            manager, self._manager = self._manager, None
-            if manager.has_kernel:
-                self._client.shell_channel.close()
-                self._client.context.destroy(linger=0)
-                manager.shutdown_kernel(now=True)
+            self._client.execute_cell(new_code_cell(source), 0)
+            if "timed out" not in errors:
+                return
+            reason = "timed out"
+        except CellTimeoutError:
+            self._alive, reason = False, "timed out"
+        except DeadKernelError:
+            self._alive, reason = False, "crashed"
+        self._stops += 1
+        raise Stopped("out of memory" if self._out_of_memory.is_set() else reason)

@@ -26,12 +26,13 @@ def read_notebook(path: Path) -> NotebookNode:
         raise ValueError(f"{path.name} is over 200 MB. Clear its outputs and save it again.")
     try:
         with warnings.catch_warnings(action="ignore"):  # about cell ids, which other editors drop or repeat
-            notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+            notebook = nbformat.reads(path.read_bytes(), as_version=4)
         if all(isinstance(cell.source, str) and cell.cell_type for cell in notebook.cells):
             return notebook
     except (ValueError, TypeError, AttributeError, KeyError, RecursionError, nbformat.ValidationError):
         pass
-    raise ValueError(f"{path.name} is not a Jupyter notebook, or is damaged.")
+    problem = "a zip archive. Unzip it" if path.suffix.lower() == ".zip" else "not a Jupyter notebook, or is damaged"
+    raise ValueError(f"{path.name} is {problem}.")
 
 
 def solved_assignments(source: str | Path | None = None) -> list[Path]:
@@ -62,7 +63,7 @@ def student_copy(solved: NotebookNode) -> NotebookNode:
         parts = [source] if code else re.split(f"({TEXT_BLANK})", source)  # a written answer gets its own cell
         for k, part in enumerate(filter(str.strip, parts)):
             new = (nbformat.v4.new_code_cell if code else nbformat.v4.new_markdown_cell)(part.strip("\n"))
-            new.id = cell.get("id", f"cell-{number}") + f"-{k}" * (k > 0)
+            new.id = cell.get("id", f"cell-{number}") + (f"-{k}" if k else "")
             if images := {name: data for name, data in cell.get("attachments", {}).items() if name in part}:
                 new.attachments = images
             copy.cells.append(new)
@@ -77,8 +78,8 @@ def _unlink(text: str, folder: Path) -> str:
 
 
 def write_assignments(
-    out: str | Path,
-    source: str | Path | None = None,  # A folder of solved notebooks; by default the book's
+    out: str | Path,  # The copies are written into this folder, which is made if need be.
+    source: str | Path | None = None,  # Give a folder of solved notebooks to copy those, not the book's.
 ) -> dict[Path, bool]:
     """Write the student copies, never over an existing file. Says of each path whether it was written."""
     out, copies = Path(out), {}

@@ -1,15 +1,17 @@
 """Grading in real kernels. Most cases use a tiny assignment of an instructor's own, to keep them quick."""
 
 import csv
+import re
+from pathlib import Path
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
 
 from hsinb.cli.main import main
 from hsinb.tools import kernel
-from hsinb.tools.grading import checks_in, run_submission
-from hsinb.tools.student_copies import read_notebook, solved_assignments, student_copy
+from hsinb.tools.grading import Grade, checks_in, count_unwritten, run_submission, write_grades
+from hsinb.tools.student_copies import TEXT_BLANK, read_notebook, solved_assignments, student_copy
 
 SETUP = "from hsinb.tools.checks import check, expect, question"
 
@@ -120,3 +122,108 @@ def test_bad_input_is_named(options, words, tmp_path, capsys):
 def test_a_hidden_check_is_graded_and_not_handed_out():
     solved = notebook(answer(2), f"### BEGIN HIDDEN TESTS\n{check_cell(2)}\n### END HIDDEN TESTS")
     assert list(checks_in(solved)) == ["tiny.2"] and len(student_copy(solved).cells) == 2
+
+
+def test_the_manuals_question_works_as_printed_and_files_may_have_any_name(tmp_path, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "teaching.md").read_text("utf-8")
+    section = manual.split("## Setting your own questions")[1].split("\n## ")[0]
+    solved = new_notebook(cells=[new_code_cell(code) for code in re.findall(r"```py\n(.*?)```", section, re.S)])
+    source, folder = tmp_path / "source", tmp_path / "submissions"
+    source.mkdir()
+    nbformat.write(solved, source / "week1.ipynb")
+    assert main(["assignments", "--source", str(source), "--out", str(folder)]) == 0
+    blank = (folder / "week1.ipynb").read_text("utf-8")
+    right = blank.replace("raise NotImplementedError", "return X / np.linalg.norm(X, axis=1)[:, None]")
+    (folder / "ann.ipynb.txt").write_text(right, "utf-16")
+    (folder / "bo").write_text(right.replace("X, axis=1)[:, None]", "X, axis=0)"), "utf-8")
+    others = {"cy.py": b"x = 1", "di.pdf": b"%PDF\xff\xfe", "ed.zip": b"PK", "flo.json": b"[1]", "week1.ipynb": b""}
+    for name, content in others.items():
+        (folder / name).write_bytes(content)
+    write_grades(folder / "last week.csv", [])
+
+    assert main(["grade", str(folder), "--source", str(source)]) == 0
+    rows, said = read_rows(folder / "grades.csv"), capsys.readouterr().out
+    assert {name: row["points"] for name, row in rows.items()} == {"ann.ipynb.txt": "2", "bo": "0"} | dict.fromkeys(
+        others, ""
+    )
+    assert "not a column" in rows["bo"]["notes"] and "Unzip" in rows["ed.zip"]["notes"]
+    assert all(f"{name}: Not graded" in said for name in others)
+
+
+def test_an_instructors_check_is_graded_however_it_is_written():
+    question, call = check_cell(2).rsplit("\n", 1)
+    solved = notebook(
+        "from hsinb.tools import checks",
+        *(answer(k) for k in (1, 2, 3, 4, 5)),
+        f"%matplotlib agg\n{SETUP}\n{check_cell(1)}",
+        question,
+        call,
+        check_cell(3).replace('check("tiny.3", ', 'checks.check(name="tiny.3", answer='),
+        check_cell(4).replace("\ncheck(", "\nwith checks.using_answers():\n    check("),
+        "import hsinb.tools.checks\n" + check_cell(5).replace("\ncheck(", "\nhsinb.tools.checks.check("),
+    )
+    checks = checks_in(solved)
+    assert {name: check.points for name, check in checks.items()} == {f"tiny.{k}": k for k in (1, 2, 3, 4, 5)}
+    assert set(run_submission(solved, checks).values()) == {("correct", "")}
+    with pytest.raises(ValueError, match="Write out the name"):
+        checks_in(notebook("for k in 'ab':\n    check(f'tiny.{k}', abs)"))
+
+
+def test_an_answer_that_is_put_right_later_earns_its_marks():
+    first = {1: "while True: pass", 2: "import os; os._exit(1)", 3: "return 0", 4: "return times_1(4 * x)"}
+    drafts = [cell for k, body in first.items() for cell in (answer(k, body), check_cell(k))]
+    found = statuses(*drafts, answer(1), answer(2), answer(3), check_cell(3), "del times_3", answer(5), timeout=2)
+    assert found == ["correct"] * 5
+
+
+WRITING = {  # what becomes of a question and its placeholder, and whether that is an answer
+    "untouched": (lambda ask, blank: [ask, blank], False),
+    "emptied": (lambda ask, blank: [ask, blank | {"source": " \n"}], False),
+    "deleted": (lambda ask, blank: [ask], False),
+    "deleted with its question": (lambda ask, blank: [], False),
+    "dots": (lambda ask, blank: [ask, blank | {"source": f"**{TEXT_BLANK}** ..."}], False),
+    "question reworded": (lambda ask, blank: [ask | {"source": ask.source[:-1] + " please?"}, blank], False),
+    "scratch code": (lambda ask, blank: [ask, blank, new_code_cell("x = 1  # try"), new_markdown_cell()], False),
+    "replaced": (lambda ask, blank: [ask, blank | {"source": "No."}], True),
+    "appended": (lambda ask, blank: [ask, blank | {"source": f"{TEXT_BLANK}\nIt leaks."}], True),
+    "below": (lambda ask, blank: [ask, blank, new_markdown_cell("It leaks."), new_markdown_cell("A lot.")], True),
+    "above": (lambda ask, blank: [ask, new_raw_cell("It leaks."), blank], True),
+    "comments": (lambda ask, blank: [ask, blank, new_code_cell("# It leaks.")], True),
+    "in the question": (lambda ask, blank: [ask | {"source": ask.source + "\n\nIt leaks."}, blank], True),
+}
+
+
+@pytest.mark.parametrize("keeps_ids", [True, False])
+@pytest.mark.parametrize("way", WRITING)
+def test_unwritten_counts_questions_without_an_answer_wherever_it_is_typed(way, keeps_ids):
+    blank, (edit, is_answer) = student_copy(read_notebook(solved_assignments()[1])), WRITING[way]
+    places = [k for k, cell in enumerate(blank.cells) if cell.source == TEXT_BLANK]
+    cells = [blank.cells[0], new_markdown_cell("My name is Ann."), *blank.cells[1:]]
+    for place in reversed(places[1:]):  # the first question stays as it was handed out
+        cells[place : place + 2] = edit(*cells[place : place + 2])
+    cells = [{key: value for key, value in cell.items() if keeps_ids or key != "id"} for cell in cells]
+    assert count_unwritten(nbformat.from_dict({"cells": cells}), blank) == (1 if is_answer else len(places))
+
+
+def test_a_failed_write_keeps_the_old_marks(tmp_path):
+    write_grades(tmp_path / "grades.csv", [Grade("ann", "tiny", {"tiny.1": 1}, 1)])
+    with pytest.raises(TypeError):
+        write_grades(tmp_path / "grades.csv", [Grade("bo", "tiny", {"tiny.1": None})])
+    assert read_rows(tmp_path / "grades.csv")["ann"]["points"] == "1" and len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize("out", ["in/a.ipynb", "in/b.txt", "solved.ipynb", "link.csv"])
+def test_the_marks_never_replace_a_notebook_or_a_submission(out, tmp_path, capsys):
+    (tmp_path / "in").mkdir()
+    for name in "in/a.ipynb", "in/b.txt", "solved.ipynb":
+        (tmp_path / name).write_text("work")
+    (tmp_path / "link.csv").symlink_to(tmp_path / "in/b.txt")
+    assert main(["grade", str(tmp_path / "in"), "--out", str(tmp_path / out), "--overwrite"]) == 1
+    assert "another --out" in capsys.readouterr().err and (tmp_path / out).read_text() == "work"
+
+
+def test_overwrite_replaces_an_earlier_table_of_marks(tmp_path):
+    (tmp_path / "essay.pdf").write_text("work")
+    write_grades(tmp_path / "week3.csv", [Grade("gone")])
+    assert main(["grade", str(tmp_path), "--out", str(tmp_path / "week3.csv"), "--overwrite"]) == 0
+    assert list(read_rows(tmp_path / "week3.csv")) == ["essay.pdf"]

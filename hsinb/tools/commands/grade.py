@@ -25,9 +25,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from hsinb.tools.grading import grade, write_grades
+    from hsinb.tools.grading import grade, submissions, write_grades
 
-    out = args.out or args.folder / "grades.csv"
+    out = (args.out or args.folder / "grades.csv").expanduser()
+    is_submission = out.is_file() and any(
+        path.exists() and out.samefile(path) for path in submissions(args.folder).values()
+    )
+    if is_submission or out.resolve().suffix.lower() == ".ipynb":
+        raise ValueError(
+            f"The marks cannot take the place of a notebook or a submission. Give another --out than {out}."
+        )
     if out.exists() and not (args.overwrite and out.is_file()):
         raise FileExistsError(f"{out} exists, and may hold your own marks. Give another --out, or --overwrite.")
     if args.out:
@@ -38,4 +45,5 @@ def run(args: argparse.Namespace) -> None:
         write_grades(out, grades)  # after each, so that an interrupted run keeps its marks
         marks = f"{sum(one.points.values())}/{one.out_of} on {one.assignment}" if one.assignment else one.notes[0]
         print(f"{one.submission}: {marks}", flush=True)
-    print(f"Wrote {out}. The written answers are for you to mark.")
+    ungraded = sum(not one.assignment for one in grades)
+    print(f"Wrote {out}: {len(grades) - ungraded} graded, {ungraded} not. The written answers are for you to mark.")
