@@ -19,11 +19,10 @@ import hsinb
 from benchmarks.scenes import mosaic
 from benchmarks.timing import Race, report, run_races, timed
 from hsinb.basics.cluster_baselines import kmeans_map
-from hsinb.clustering.enhancement import enhance_views
-from hsinb.clustering.graphs import superpixel_graph
 from hsinb.clustering.losses import reconstruction_target
-from hsinb.clustering.network import train_branches
+from hsinb.clustering.scene_graph import enhance_views, superpixel_graph
 from hsinb.clustering.speckle import majority_filter, open_close
+from hsinb.clustering.training import train_branches
 
 
 def dense_training(views: list[np.ndarray], adjacency: Tensor, epochs: int) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['majority_filter', 'open_close']
 
-# %% ../../nbs/5_clustering/09_speckle.ipynb #3c4b1e0b
+# %% ../../nbs/5_clustering/09_speckle.ipynb #d65b9b65
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
@@ -23,7 +23,7 @@ def majority_filter(classes: ArrayLike, size: int = 3) -> LabelMap:
         member = (padded == i).astype(counts)
         down = sum((member[k : k + n_rows] for k in range(1, size)), member[:n_rows])
         votes = 2 * sum(down[:, k : k + n_cols] for k in range(size)) + member[half:, half:][:n_rows, :n_cols]
-        best, most = best + (votes > most) * (i - best), np.maximum(votes, most)
+        best, most = np.where(votes > most, i, best), np.maximum(votes, most)
     return classes.like(np.where(classes > 0, best, 0))
 
 # %% ../../nbs/5_clustering/09_speckle.ipynb #8e9b0f0f

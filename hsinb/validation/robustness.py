@@ -21,7 +21,7 @@ from ..core.labels import LabelMap, as_labels
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import progress
 from ..core.wavelengths import covered_ranges, is_covered, resampling_matrix
-from ..networks.aids import Augment
+from ..networks.augment import Augment
 from ..perception.bands import wavelengths_of
 from ..perception.resampling import wavelength_error
 from .attribution import MAX_VALUES, band_gradients

@@ -8,9 +8,11 @@ from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
-from hsinb.clustering.assignment import RIDGE, merge_clusters, merge_cost, node_kmeans, refine_pixels, vote
-from hsinb.clustering.diagnosis import branch_agreement, cluster_counts, effective_rank
-from hsinb.clustering.graphs import superpixel_graph
+from hsinb.clustering.assignment import RIDGE, merge_cost, vote
+from hsinb.clustering.counts import cluster_counts
+from hsinb.clustering.diagnosis import branch_agreement, effective_rank
+from hsinb.clustering.node_clusters import merge_clusters, node_kmeans, refine_pixels
+from hsinb.clustering.scene_graph import superpixel_graph
 from hsinb.clustering.speckle import majority_filter, open_close
 
 seeds = st.integers(0, 10**6)

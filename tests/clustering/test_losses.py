@@ -8,14 +8,10 @@ from torch_geometric.nn import GCNConv
 
 from hsinb.clustering.enhancement import averaging_matrix
 from hsinb.clustering.graphs import adjacency_matrix
-from hsinb.clustering.losses import (
-    Objective,
-    hard_negative_loss,
-    reconstruction_loss,
-    reconstruction_target,
-    sparse_tensor,
-)
-from hsinb.clustering.network import SymmetricGCNConv, train_branches
+from hsinb.clustering.losses import hard_negative_loss, reconstruction_loss, reconstruction_target
+from hsinb.clustering.network import SymmetricGCNConv
+from hsinb.clustering.sparse_products import sparse_tensor
+from hsinb.clustering.training import Objective, train_branches
 
 seeds = st.integers(0, 10**6)
 

@@ -10,8 +10,8 @@ from hsinb.basics.cluster_baselines import kmeans_map
 from hsinb.cli.main import main
 from hsinb.clustering.contrastive import contrastive_map
 from hsinb.clustering.cover import measure_cover
-from hsinb.clustering.graphs import superpixel_graph
 from hsinb.clustering.s2escc import S2ESCC
+from hsinb.clustering.scene_graph import superpixel_graph
 from hsinb.core.cubes import LazyCube
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning", "ignore:The cover is fine")

@@ -12,10 +12,10 @@ from torch import nn
 
 import hsinb
 from hsinb.crc.collaborative import CRCClassifier
+from hsinb.networks.devices import seeded
 from hsinb.networks.hybridsn import HybridSNNetwork
 from hsinb.networks.int8 import Int8Linear, to_integers
 from hsinb.networks.spectral_vit import PRESETS
-from hsinb.networks.training import seeded
 from hsinb.networks.transfer import imagenet_blocks
 from hsinb.networks.transformer import Block, token_table
 

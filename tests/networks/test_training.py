@@ -12,8 +12,9 @@ from torch.nn.functional import cross_entropy, pad
 
 import hsinb
 from hsinb.networks.aids import classification_loss, compactness_weights, consistency_loss
+from hsinb.networks.devices import seeded
 from hsinb.networks.pixels import read_pixels
-from hsinb.networks.training import Schedule, seeded, train_network
+from hsinb.networks.training import Schedule, train_network
 
 
 def line_fit(schedule, validate=None):

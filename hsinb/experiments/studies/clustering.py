@@ -40,7 +40,7 @@ def s2escc_map(scene: Scene, n_clusters: int, random_state: int, preset: str = "
 
 def _contrastive(scene: Scene, n_clusters: int, random_state: int, epochs: int, **settings: Any) -> LabelMap:
     from hsinb.clustering.contrastive import contrastive_map
-    from hsinb.clustering.graphs import superpixel_graph
+    from hsinb.clustering.scene_graph import superpixel_graph
 
     return contrastive_map(superpixel_graph(scene, n_views=1, **settings), n_clusters, epochs, random_state)
 

@@ -18,8 +18,8 @@ from ...basics.scores import evaluate
 from ...basics.splits import Split, mask_split, random_split
 from ...core.labels import LabelMap
 from ..lab import Lab
-from ...networks.aids import Augment
-from ...networks.cbam import CBAMCNN
+from ...networks.augment import Augment
+from ...networks.cnn_classifiers import CBAMCNN
 from ...networks.spectral_vit import SpectralViT
 from ...networks.transfer import ImageNetViT
 from ...validation.comparison import summarise

@@ -10,12 +10,10 @@ import pandas as pd
 
 from ...basics.baselines import svm_baseline
 from ..lab import Lab
-from ...networks.attention import CollaborativeAttention
-from ...networks.band_weights import LearntCRC
-from ...networks.classifier import SmallCNN
-from ...networks.early import DeepBeliefNetwork, ResNet1D, StackedAutoencoder
-from ...networks.hybridsn import HybridSN, LightHybridSN
+from ...networks.attention_classifier import CollaborativeAttention
+from ...networks.cnn_classifiers import HybridSN, LightHybridSN, SmallCNN
 from ...networks.spectral_vit import SpectralViT
+from ...networks.spectrum_classifiers import DeepBeliefNetwork, LearntCRC, ResNet1D, StackedAutoencoder
 from ...validation.comparison import paper_table, summarise
 
 # %% ../../../nbs/library/experiments/studies/networks.ipynb #dfb2229c
