@@ -13,7 +13,7 @@ from benchmarks.timing import report, timed
 from hsinb.basics.splits import block_grid
 from hsinb.core.labels import LabelMap
 from hsinb.core.scene import Scene
-from hsinb.validation.features import mean_cosines
+from hsinb.validation.separability import mean_cosines
 from hsinb.validation.uncertainty import block_bootstrap
 
 

@@ -82,11 +82,9 @@ def run(args: argparse.Namespace) -> None:
     if args.save_model and writable(args.save_model, scene.sources + labels.sources) in map(Path.resolve, taken):
         raise ValueError("The map and the model need different names.")
     usable = labels[(labels > 0) & scene.valid]
-    counts, lost = (
-        f"Labels: {len(usable):,} pixels in {len(set(usable))} classes",
-        int((labels > 0).sum()) - len(usable),
-    )
-    print(counts + f"; {lost:,} more have no data" * bool(lost), flush=True)
+    lost = int((labels > 0).sum()) - len(usable)
+    more = f"; {lost:,} more have no data" if lost else ""
+    print(f"Labels: {len(usable):,} pixels in {len(set(usable))} classes{more}", flush=True)
     model.fit(scene, labels)
     options.write_output(args, model.predict(scene), scene)
     if args.save_model:

@@ -43,9 +43,11 @@ def _cells(column: pd.Series, decimals: int) -> pd.Series:
         return column.astype(object).map(lambda value: "" if pd.isna(value) else str(value))
     if heading == "p":
         return column.map(lambda p: "" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}")
-    decimals += 2 * bool(re.match(r"(kappa|nmi|ari)\b", heading.replace("_", " ")) and not column.max() > 1)
-    tiny = column.between(0, 10**-decimals, "neither").any() or (decimals < 3 and 0 < column.max() < 1)
-    if tiny and not column.min() < 0 and not heading.startswith("lead"):  # such as penalties, and short times
+    signed = column.min() < 0 or heading.startswith("lead")  # differences, which keep the digits of what they compare
+    agreement = re.match(r"(kappa|ari)\b", heading.replace("_", " "))  # fractions that can be negative
+    if column.abs().max() <= 1 and (agreement or not signed):
+        decimals = max(decimals, 3)
+    if not signed and column.between(0, 10**-decimals, "neither").any():  # such as penalties, and short times
         return column.map(lambda x: "" if np.isnan(x) else f"{x:.3g}" if x < 100 else f"{x:.0f}")
     return column.map(lambda x: "" if np.isnan(x) else f"{x:z.{decimals}f}")
 
@@ -158,7 +160,12 @@ def _beside(stem: str | Path, *suffixes: str) -> list[Path]:
     return [stem.with_name(stem.name + suffix) for suffix in suffixes]
 
 
-def write_table(stem: str | Path, table: pd.DataFrame, caption: str = "", decimals: int = 1) -> list[Path]:
+def write_table(
+    stem: str | Path,  # The three files get this path, each with its own suffix
+    table: pd.DataFrame,  # A column `X sd` or `x_sd` in it is printed beside its mean
+    caption: str = "",  # This text is printed above the table
+    decimals: int = 1,  # Numbers are printed to this many decimals, and columns of fractions to at least three
+) -> list[Path]:
     """Write `stem.csv` with the numbers, and `stem.tex` and `stem.html` with them rounded for print."""
     paths, markup = _beside(stem, ".csv", ".tex", ".html"), PrintedTable(table, caption, decimals)._repr_html_()
     with atomic(*paths) as (numbers, tex, page):
@@ -168,7 +175,10 @@ def write_table(stem: str | Path, table: pd.DataFrame, caption: str = "", decima
     return paths
 
 
-def write_figure(stem: str | Path, figure: "Figure") -> list[Path]:
+def write_figure(
+    stem: str | Path,  # The two files get this path, each with its own suffix
+    figure: "Figure",  # This Matplotlib figure is saved at its present size
+) -> list[Path]:
     """Write `stem.png` at 300 dots an inch, and `stem.pdf` with the embedded TrueType fonts that publishers ask for."""
     from matplotlib import rc_context
 

@@ -42,7 +42,7 @@ class Record:
         return PrintedTable(self[table], self.captions.get(table, ""), decimals)
 
     def __repr__(self) -> str:
-        lines = [f"Record {self.name}" + " (quick run)" * self.about.get("quick", False)]
+        lines = [f"Record {self.name} (quick run)" if self.about.get("quick") else f"Record {self.name}"]
         lines += [f"{name}: {len(table)} rows" for name, table in self.tables.items()]
         if absent := self.about.get("not_run"):
             lines.append("not run: " + ", ".join(absent))

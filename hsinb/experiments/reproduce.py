@@ -40,10 +40,10 @@ def _module(name: str) -> ModuleType:
 
 # %% ../../nbs/library/experiments/reproduce.ipynb #55ba03aa
 def run_experiment(
-    name: str,
-    quick: bool = False,  # Fewer draws and shorter training: a check that it runs, not a result
-    n_jobs: int = 1,
-    cache: bool | str | Path = True,  # As in `hsinb.compare`
+    name: str,  # One of `experiments()`
+    quick: bool = False,  # True takes fewer draws and trains less: a check that it runs, not a result
+    n_jobs: int = 1,  # This many runs go at once; -1 starts one for each core
+    cache: bool | str | Path = True,  # Finished runs are kept in this folder; True uses the user's cache, False none
     results: str | Path | None = None,  # Where to look for other experiments' records, before the shipped ones
 ) -> Record:
     """Run one experiment and return its record."""
@@ -70,7 +70,7 @@ def write_paper(record: Record, folder: str | Path) -> None:
 
     folder, module = Path(folder), _module(record.name)
     decimals, pages = getattr(module, "DECIMALS", 1), []
-    remarks = " Quick run: a check of the code, not a result." * record.about["quick"]
+    remarks = " Quick run: a check of the code, not a result." if record.about["quick"] else ""
     if absent := record.about["not_run"]:
         remarks += f" Not run: {', '.join(absent)}."
     for name, table in record.tables.items():
@@ -84,11 +84,11 @@ def write_paper(record: Record, folder: str | Path) -> None:
 
 # %% ../../nbs/library/experiments/reproduce.ipynb #c478278b
 def reproduce(
-    name: str,
+    name: str,  # One of `experiments()`
     out: str | Path = "hsinb-results",  # The experiment gets a folder of its name in this one
-    quick: bool = False,
-    n_jobs: int = 1,
-    cache: bool | str | Path = True,
+    quick: bool = False,  # True takes fewer draws and trains less: a check that it runs, not a result
+    n_jobs: int = 1,  # This many runs go at once; -1 starts one for each core
+    cache: bool | str | Path = True,  # Finished runs are kept in this folder; True uses the user's cache, False none
     paper: bool = True,  # False writes only the record
 ) -> Record:
     """Run an experiment and write its record, tables and figures."""

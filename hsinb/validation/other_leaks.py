@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['label_leak']
 
-# %% ../../nbs/6_validation/01_other_leaks.ipynb #506bde74
+# %% ../../nbs/6_validation/01_other_leaks.ipynb #ccd5515a
 from collections.abc import Callable
 
 import numpy as np
@@ -16,9 +16,9 @@ from ..core.labels import LabelMap
 
 # %% ../../nbs/6_validation/01_other_leaks.ipynb #63ca94b4
 def label_leak(
-    script: Callable[[LabelMap, np.ndarray], ArrayLike],  # From all labels and a training mask to a map; seeded
-    split: Split,
-    random_state: int | None = 0,
+    script: Callable[[LabelMap, np.ndarray], ArrayLike],  # A seeded function of all labels and a training mask
+    split: Split,  # The labels outside this split's training side are shuffled
+    random_state: int | None = 0,  # Another seed gives another shuffle
 ) -> float:
     """The share of test pixels whose predicted class changes when unseen labels are shuffled. It must be 0."""
     tested, shuffled = split.test > 0, split.labels.copy()

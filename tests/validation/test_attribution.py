@@ -14,8 +14,8 @@ from hsinb.validation.attribution import (
     gradient_times_input,
     plant_band,
 )
-from hsinb.validation.leakage import Windowed
 from hsinb.validation.robustness import add_noise, flip_labels, perturb_bands, robustness, shift_wavelengths
+from hsinb.validation.windowed import Windowed
 
 BAND = 13
 

@@ -17,6 +17,7 @@ from hsinb.perception.components import Components
 from hsinb.validation.comparison import class_table, summarise
 from hsinb.validation.protocols import PROTOCOLS, PUBLISHED_MASKS, draw_splits
 from hsinb.validation.runs import run_models
+from hsinb.validation.windowed import Windowed
 
 TIMES = ["seconds", "cpu_seconds"]
 
@@ -242,3 +243,27 @@ def test_two_different_runs_under_one_name_are_refused(fields):
     assert len(summarise(first + first)) == 2
     with pytest.raises(ValueError, match="its own name"):
         summarise(first + second)
+
+
+def rows_split(labels, train, test):
+    row = np.indices(labels.shape)[0]
+    return labels.only(np.isin(row, train), "rows"), labels.only(np.isin(row, test), "rows")
+
+
+def test_compare_names_the_classes_that_were_not_tested(fields, capsys):
+    labels = fields[1]
+    top, bottom = (rows_split(labels, [0, 27], [row]) for row in (7, 20))
+    splits = {"top": top, "folds": [top, bottom], "either": lambda _, random_state: (top, top, bottom)[random_state]}
+    table = hsinb.compare({}, *fields, splits, 3)
+    sometimes = "Wheat (1 of 3 draws); Maize (1 of 3 draws); Grass (2 of 3 draws); Water (2 of 3 draws)"
+    assert table.untested.tolist() == ["Grass; Water", "", sometimes]
+    assert capsys.readouterr().out == f"top: no test pixels of Grass; Water.\neither: no test pixels of {sometimes}.\n"
+
+
+def test_compare_names_the_models_that_look_across_the_buffer(fields, capsys):
+    models = {f"w{window}": Windowed(KNeighborsClassifier(1), window) for window in (1, 7, 9)}
+    split = rows_split(fields[1], [0, 27], [4, 20])
+    table = hsinb.compare(models | {"mine": reader_model()}, *fields, split, 1)
+    assert table.reach.fillna(-1).tolist() == [0, 3, 4, -1, 0] and set(table.buffer) == {3}
+    (line,) = capsys.readouterr().out.splitlines()
+    assert line.startswith("rows: the buffer is 3 pixels") and line.endswith("training pixels: w9 (4).")

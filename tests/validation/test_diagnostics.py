@@ -14,17 +14,14 @@ from sklearn.neighbors import KNeighborsClassifier
 import hsinb
 from hsinb.basics.baselines import CONTROL, SpectralAngleClassifier
 from hsinb.validation.borders import boundary_accuracy
-from hsinb.validation.curves import FoldScores, cross_validate, learning_curve, thin_split
-from hsinb.validation.features import (
-    collaborative_gain,
-    discriminability,
-    mean_cosines,
-    neighbour_contributions,
-    plot_tsne,
-)
-from hsinb.validation.leakage import Windowed, accuracy_by_distance, matched_split
+from hsinb.validation.curves import FoldScores, cross_validate, learning_curve
+from hsinb.validation.features import collaborative_gain, discriminability, neighbour_contributions, plot_tsne
+from hsinb.validation.leakage import accuracy_by_distance
 from hsinb.validation.other_leaks import label_leak
+from hsinb.validation.protocols import matched_split, thin_split
+from hsinb.validation.separability import mean_cosines
 from hsinb.validation.uncertainty import block_bootstrap, mcnemar
+from hsinb.validation.windowed import Windowed
 
 seeds = st.integers(0, 2**31)
 

@@ -75,3 +75,20 @@ def test_figures_are_written_in_both_formats(tmp_path):
     png, pdf = hsinb.write_figure(tmp_path / "new" / "lam_0.1", plt.figure(figsize=(1, 1)))
     plt.close()
     assert png.name == "lam_0.1.png" and png.read_bytes()[1:4] == b"PNG" and pdf.read_bytes()[:4] == b"%PDF"
+
+
+def test_a_per_class_table_keeps_the_digits_of_its_fractions(tmp_path):
+    scores = hsinb.evaluate([[1] * 3 + [2] * 4 + [3] * 2], [[1] * 7 + [3] * 2])
+    _, tex, page = (path.read_text(encoding="utf-8") for path in hsinb.write_table(tmp_path / "t", scores.per_class))
+    assert r"7 & 0.429 & 0.600 \\" in tex and r"2 & 1.000 & 1.000 \\" in tex and "0.429" in page
+
+
+@given(st.lists(st.sampled_from([0.0, 1.0]) | st.floats(0, 1), min_size=1, max_size=6))
+def test_fractions_are_printed_as_finely_as_percentages(fractions):
+    printed = format_table(pd.DataFrame({"any heading": fractions}))["any heading"].astype(float)
+    assert np.allclose(printed, fractions, rtol=0, atol=0.000501)
+
+
+def test_small_penalties_do_not_print_as_zero_and_leads_stay_in_points():
+    table = pd.DataFrame({"lam": [1e-5, 1], "lead": [0.04, 0.96], "kappa": [-0.0234, 1], "kappa_sd": 0.0187})
+    assert format_table(table).to_numpy().tolist() == [["1e-05", "0.0", "-0.023 ± 0.019"], ["1", "1.0", "1.000 ± 0.019"]]

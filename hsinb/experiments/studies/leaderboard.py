@@ -67,7 +67,7 @@ def run(lab: Lab) -> None:
     summary = summarise(runs)
     basis = f"mean and sd of {seeds} draws" + ("; the published masks have one" * (not lab.quick))
     lab.table("main", paper_table(summary), f"OA (%) on Indian Pines: {basis}.")
-    details = summary.drop(columns=["versus", "seconds", "failed", "error"])
+    details = summary.drop(columns=["versus", "seconds", "reach", "buffer", "failed", "error", "untested"])
     lab.table("details", details, "Indian Pines: 95% intervals, leads over the control, and the time of one run.")
     published = published_figures().query("scene == 'indian_pines'").reset_index(drop=True)
     lab.table("published", published, "Published figures on Indian Pines, on their authors' own draws.")

@@ -22,7 +22,8 @@ from ...fpcrc.position import JSaCR
 from ...networks.spectral_vit import SpectralViT
 from ...validation.comparison import summarise
 from ...validation.curves import plot_curves, thinned
-from ...validation.leakage import Windowed, matched_split
+from ...validation.protocols import matched_split
+from ...validation.windowed import Windowed
 
 KEPT = ["method", "runs", "oa", "oa_sd", "lead", "lead_low", "lead_high", "p", "transductive"]
 

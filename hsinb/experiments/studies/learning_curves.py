@@ -19,7 +19,7 @@ from ...crc.kernel import KernelCRC
 from ..lab import Lab
 from ...validation.comparison import summarise
 from ...validation.curves import plot_curves, thinned
-from ...validation.leakage import Windowed
+from ...validation.windowed import Windowed
 
 POOLS = {"Drawn among the test pixels": partial(random_split, train_fraction=0.5), "Drawn from blocks": block_split}
 
