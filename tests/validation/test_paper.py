@@ -91,4 +91,5 @@ def test_fractions_are_printed_as_finely_as_percentages(fractions):
 
 def test_small_penalties_do_not_print_as_zero_and_leads_stay_in_points():
     table = pd.DataFrame({"lam": [1e-5, 1], "lead": [0.04, 0.96], "kappa": [-0.0234, 1], "kappa_sd": 0.0187})
-    assert format_table(table).to_numpy().tolist() == [["1e-05", "0.0", "-0.023 ± 0.019"], ["1", "1.0", "1.000 ± 0.019"]]
+    printed = format_table(table).to_numpy().tolist()
+    assert printed == [["1e-05", "0.0", "-0.023 ± 0.019"], ["1", "1.0", "1.000 ± 0.019"]]

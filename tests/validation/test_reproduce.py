@@ -8,6 +8,7 @@ import pytest
 
 import hsinb
 from hsinb.cli.main import main
+from hsinb.core.paper import format_table
 from hsinb.core.shipped import shipped
 from hsinb.experiments.lab import CLAIMS, Lab
 from hsinb.experiments.reproduce import experiments
@@ -122,3 +123,14 @@ def test_the_leaderboard_has_every_classifier():
     names = {name for name, c in public.items() if isinstance(c, type) and issubclass(c, hsinb.SceneClassifier)}
     listed = {method.split(" (")[0] for method in hsinb.load_record("leaderboard")["all_methods"].method}
     assert names - listed <= {"SceneClassifier", "PerPixel", "NearestLabel", "ImageNetViT"}
+
+
+def test_the_readme_shows_the_records_with_whole_fields_and_the_clustering_controls():
+    readme = shipped("README.md").read_text(encoding="utf-8").replace("`", "")
+    table = format_table(hsinb.load_record("leaderboard")["main"]).set_index("method")
+    shown = table[["ten_percent", "per_class_10", "blocks", "separated", "fields"]].drop(["KernelCRC", "JSaCR"])
+    for method, cells in shown.iterrows():
+        assert f"| {method} | {' | '.join(cells)} |" in readme
+    clusters = format_table(hsinb.load_record("clustering")["accuracy"]).set_index("method").indian_pines
+    for method in ("S2ESCC", "k-means on untrained features", "k-means on coordinates (control)"):
+        assert f"{clusters[method]}%" in readme
