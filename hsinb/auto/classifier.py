@@ -7,18 +7,20 @@ __all__ = ['MAX_PIXELS', 'MAX_ATOMS', 'held_out_scores', 'describe', 'Explanatio
 
 # %% ../../nbs/library/auto/classifier.ipynb #09fa8981
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
-from .evidence import Jury, clump_folds, find_clumps, label_spacing
-from .experts import EXPERTS, Expert, class_targets, count_votes
-from .views import SIGHT_DEPTH, Lens, Sight, View, read_views
-from ..core.estimator import SceneClassifier, check_number
+from .ensemble import Ensemble, clump_folds, find_clumps, label_spacing
+from .features import FEATURE_DEPTH, FeatureExtractor, FeatureSet, TileFeatures
+from .members import MEMBERS, Member, class_targets, count_votes
+from ..core.estimator import SceneClassifier
 from ..core.scene import Scene, SceneLike
 from ..core.threads import in_batches, on_cores, progress
 from ..core.tiles import Results, gather, over_tiles, paint
@@ -26,61 +28,61 @@ from ..crc.dictionary import thin
 
 # %% ../../nbs/library/auto/classifier.ipynb #9491adc9
 MAX_PIXELS = 100_000  # more training pixels than this are thinned to it
-MAX_ATOMS = 4000  # with MAX_PIXELS, the kernel then takes 1.6 GB
+MAX_ATOMS = 4000  # with MAX_PIXELS, the kernel then takes 1.6 GB; `thin` keeps two a class, which MAX_CLASSES bounds
 
 # %% ../../nbs/library/auto/classifier.ipynb #d3768230
 def held_out_scores(
-    names: Sequence[str],
-    atoms: dict[View, np.ndarray],  # The features of the atoms, which lie at `rows, cols` of the scene
+    members: Mapping[str, Member],
+    atoms: dict[FeatureSet, np.ndarray],  # The features of the atoms, which lie at `rows, cols` of the scene
     targets: np.ndarray,
     folds: np.ndarray,
-    lens: Lens,
+    extractor: FeatureExtractor,
     scene: Scene,
     rows: np.ndarray,
     cols: np.ndarray,
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """Each expert's scores for the atoms: with each atom left out alone, and with each fold left out.
+    """Each member's scores for the atoms: with each atom left out alone, and with each fold left out.
 
     A vote has no closed form for the first, and position is no use for the second.
     """
-    alone, by_fold, fits = dict[Expert, np.ndarray](), dict[Expert, np.ndarray](), dict[Expert, np.ndarray]()
+    alone, by_fold, fits = dict[Member, np.ndarray](), dict[Member, np.ndarray](), dict[Member, np.ndarray]()
 
-    def validate(expert: Expert) -> None:
-        K = expert.gram(atoms[expert.view])
-        if not expert.vote:
-            alone[expert] = expert.left_out(K, targets)
-        if not expert.view.place:
-            fits[expert] = weights = np.zeros((len(K), max(folds.max() + 1, 1), targets.shape[1]), K.dtype)
+    def validate(member: Member) -> None:
+        K = member.gram(atoms[member.features])
+        if not member.vote:
+            alone[member] = member.left_out(K, targets)
+        if not member.features.position:
+            fits[member] = weights = np.zeros((len(K), max(folds.max() + 1, 1), targets.shape[1]), K.dtype)
             for fold in range(weights.shape[1]):
                 keep = folds != fold
-                weights[keep, fold] = expert.weights(K[keep].compress(keep, axis=1), targets[keep])
-            by_fold[expert] = np.tensordot(K, weights, 1)
+                weights[keep, fold] = member.weights(K[keep].compress(keep, axis=1), targets[keep])
+            by_fold[member] = np.tensordot(K, weights, 1)
 
-    on_cores(validate, list(dict.fromkeys(EXPERTS[name].voter for name in names)), "Validating")
+    on_cores(validate, list(dict.fromkeys(member.base for member in members.values())), "Validating")
 
     def counted(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        counts = count_votes(voting, lens, tile, atoms[voter.view], fits[voter])
+        counts = count_votes(voting, extractor, tile, atoms[base.features], fits[base])
         return np.stack([count[rows, cols] for count in counts], axis=1)
 
-    if voting := [EXPERTS[name] for name in names if EXPERTS[name].vote]:
-        voter, widest = voting[0].voter, max(expert.vote for expert in voting)
-        halo = voter.view.reach + int(2.5 * widest)  # less than a seamless map needs, and enough to judge by
-        found = gather(counted, scene, rows, cols, halo, 2 * fits[voter][0].size + 16, lazy=True)
+    if voting := [member for member in members.values() if member.vote]:
+        base, widest = voting[0].base, max(member.vote for member in voting)
+        halo = base.features.reach + int(2.5 * widest)  # less than a seamless map needs, and enough to judge by
+        found = gather(counted, scene, rows, cols, halo, 2 * fits[base][0].size + 16, lazy=True)
         by_fold.update(zip(voting, found.swapaxes(0, 1)))
     own_fold = np.arange(len(folds)), folds
     return (
-        {name: alone[EXPERTS[name]] for name in names if EXPERTS[name] in alone},
-        {name: by_fold[EXPERTS[name]][own_fold] for name in names if EXPERTS[name] in by_fold},
+        {name: alone[member] for name, member in members.items() if member in alone},
+        {name: by_fold[member][own_fold] for name, member in members.items() if member in by_fold},
     )
 
 # %% ../../nbs/library/auto/classifier.ipynb #dfd00f6a
-def describe(jury: Jury) -> str:
-    """A jury's choice, and each expert's accuracy on held-out pixels, as lines of a table."""
-    lines = [f"  {'share':>5}  {'accuracy':>8}  expert"]
-    for name, accuracy in jury.accuracy.items():
-        share = f"{jury.share[name]:.0%}" if name in jury.share else "-"
-        measured = f"{accuracy:.1%}" if jury.n_pixels else "-"
-        lines.append(f"  {share:>5}  {measured:>8}  {name}: {EXPERTS[name].about}")
+def describe(ensemble: Ensemble, members: Mapping[str, Member]) -> str:
+    """An ensemble's weights, and each member's accuracy on held-out pixels, as lines of a table."""
+    lines = [f"  {'weight':>6}  {'accuracy':>8}  member"]
+    for name, accuracy in ensemble.accuracy.items():
+        weight = f"{ensemble.weights[name]:.0%}" if name in ensemble.weights else "-"
+        measured = f"{accuracy:.1%}" if ensemble.n_pixels else "-"
+        lines.append(f"  {weight:>6}  {measured:>8}  {name}: {members[name].description}")
     return "\n".join(lines)
 
 
@@ -95,22 +97,29 @@ class AutoClassifier(SceneClassifier):
     """The classifier to try first. It chooses its features, scale and regularisation from the training labels.
 
     Several kernel collaborative representations, from single spectra to whole fields, are validated on held-out
-    training pixels and mixed by how well they did. One mixture serves pixels near the labels and may use position;
+    training pixels and weighted by how well they did. One ensemble serves pixels near the labels and may use position;
     another, validated spatially, serves the rest and other scenes. It is transductive: components and edges are learnt
     from unlabelled pixels. `explain()` says what was chosen.
     """
 
+    _parameter_constraints = {
+        "experts": [str, "array-like", None],
+        "max_atoms": [Interval(Integral, 2, MAX_ATOMS, closed="both")],
+        "random_state": [Interval(Integral, 0, None, closed="left"), np.random.Generator, np.random.RandomState, None],
+    }
+
     def __init__(
         self,
-        experts: Sequence[str] | None = None,  # Keys of `EXPERTS` to choose among; by default all
-        max_atoms: int = 1200,  # The size of the dictionary; with more training pixels, all still shape the weights
-        random_state: int | None = 0,  # Picks the atoms when there are more training pixels than `max_atoms`
+        experts: Sequence[str] | None = None,  # Name keys of `MEMBERS` to rule out the others; by default all compete
+        max_atoms: int = 1200,  # More atoms follow finer detail and take longer; all training pixels shape the fit
+        random_state: int | None = 0,  # Another seed picks other atoms when there are more pixels than `max_atoms`
     ) -> None:
         self.experts, self.max_atoms, self.random_state = experts, max_atoms, random_state
 
     @property
     def halo(self) -> int:
-        return max(EXPERTS[name].reach for name in getattr(self, "weights_", None) or self._names())
+        members = {name: self.members_[name] for name in getattr(self, "dual_coef_", ())} or self._candidates()
+        return max(member.reach for member in members.values())
 
     @property
     def uses_position(self) -> bool:
@@ -120,19 +129,17 @@ class AutoClassifier(SceneClassifier):
     def transductive(self) -> bool:
         return True
 
-    def _names(self) -> list[str]:
-        given = EXPERTS if self.experts is None else [self.experts] if isinstance(self.experts, str) else self.experts
-        if not np.iterable(given) or not len(given) or any(name not in EXPERTS for name in given):
-            raise ValueError(f"experts is a list of names from {list(EXPERTS)}; got {self.experts!r}.")
-        if all(EXPERTS[name].view.place for name in given):
+    def _candidates(self) -> dict[str, Member]:
+        given = MEMBERS if self.experts is None else [self.experts] if isinstance(self.experts, str) else self.experts
+        if not len(given) or any(name not in MEMBERS for name in given):
+            raise ValueError(f"experts is a list of names from {list(MEMBERS)}; got {self.experts!r}.")
+        if all(MEMBERS[name].features.position for name in given):
             raise ValueError("experts needs one that does not use position, for pixels far from the labels.")
-        return [name for name in EXPERTS if name in given]
+        return {name: member for name, member in MEMBERS.items() if name in given}
 
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
-        names, rng = self._names(), np.random.default_rng(self.random_state)
-        check_number("max_atoms", self.max_atoms, 2, whole=True)
-        if max(self.max_atoms, 2 * len(self.classes_)) > MAX_ATOMS:
-            raise ValueError(f"AutoClassifier takes at most {MAX_ATOMS:,} atoms and {MAX_ATOMS // 2:,} classes.")
+        self.members_ = members = self._candidates()  # from here on, and in a saved model, `MEMBERS` is not read
+        rng = np.random.default_rng(self.random_state)
         used = thin(y, MAX_PIXELS, rng)
         rows, cols, y = rows[used], cols[used], y[used]
         self.positions_ = np.column_stack([rows, cols]) + scene.origin
@@ -141,34 +148,36 @@ class AutoClassifier(SceneClassifier):
         clumps = find_clumps(self.positions_, y, 2 * float(np.median(spacing)))
         self.n_clumps_ = int(clumps.max()) + 1
 
-        self.lens_ = Lens.fit(scene, rows, cols)
-        features = read_views(self.lens_, [EXPERTS[name].view for name in names], scene, rows, cols)
+        self.extractor_ = FeatureExtractor.fit(scene, rows, cols)
+        features = self.extractor_.read([member.features for member in members.values()], scene, rows, cols)
         targets, some = class_targets(y, len(self.classes_)), thin(y, self.max_atoms, rng)
-        atoms, y, clumps = {view: X[some] for view, X in features.items()}, y[some], clumps[some]
+        atoms, y, clumps = {each: X[some] for each, X in features.items()}, y[some], clumps[some]
 
         folds, cut = clump_folds(self.positions_[some], y, clumps)
-        alone, by_fold = held_out_scores(names, atoms, targets[some], folds, self.lens_, scene, rows[some], cols[some])
+        alone, by_fold = held_out_scores(
+            members, atoms, targets[some], folds, self.extractor_, scene, rows[some], cols[some]
+        )
         held = folds >= 0
         alone, by_fold = ({name: scores[held] for name, scores in found.items()} for found in (alone, by_fold))
         self.in_strips_ = bool(cut.mean() > 0.6)
-        self.far_ = Jury.weigh(by_fold, y[held], np.bincount(clumps)[clumps[held]] ** -0.5, self.in_strips_)
-        self.near_ = Jury.weigh(alone, y[held], np.ones(held.sum())) if alone else self.far_
+        self.far_ = Ensemble.fit(members, by_fold, y[held], np.bincount(clumps)[clumps[held]] ** -0.5, self.in_strips_)
+        self.near_ = Ensemble.fit(members, alone, y[held], np.ones(held.sum())) if alone else self.far_
 
-        heard = {name: EXPERTS[name] for name in self.near_.share | self.far_.share}
-        self.atoms_ = {name: atoms[expert.view] for name, expert in heard.items()}
+        weighted = {name: members[name] for name in self.near_.weights | self.far_.weights}
+        self.atoms_ = {name: atoms[member.features] for name, member in weighted.items()}
 
-        def weights(expert: Expert) -> np.ndarray:
-            return expert.fit(features[expert.view], targets, some)
+        def fit_member(member: Member) -> np.ndarray:
+            return member.fit(features[member.features], targets, some)
 
-        voters = list(dict.fromkeys(expert.voter for expert in heard.values()))
+        bases = list(dict.fromkeys(member.base for member in weighted.values()))
         in_turn = len(targets) > 20_000  # each then holds a large kernel, and keeps all cores busy by itself
-        found = list(map(weights, progress(voters, "Fitting"))) if in_turn else on_cores(weights, voters, "Fitting")
-        self.weights_ = {name: found[voters.index(expert.voter)] for name, expert in heard.items()}
+        found = list(map(fit_member, progress(bases, "Fitting"))) if in_turn else on_cores(fit_member, bases, "Fitting")
+        self.dual_coef_ = {name: found[bases.index(member.base)] for name, member in weighted.items()}
 
     @property
     def _lazy_depth(self) -> int:
-        voting = sum(EXPERTS[name].vote > 0 for name in self.weights_)
-        return (1 + voting) * len(self.classes_) + 20 if voting else SIGHT_DEPTH + 3 * len(self.classes_)
+        voting = len([name for name in self.dual_coef_ if self.members_[name].vote])
+        return (1 + voting) * len(self.classes_) + 20 if voting else FEATURE_DEPTH + 3 * len(self.classes_)
 
     @cached_property
     def _tree(self) -> KDTree:
@@ -186,23 +195,25 @@ class AutoClassifier(SceneClassifier):
 
         return in_batches(of_batch, len(rows), 8192)
 
-    def _verdicts(self, jury: Jury, tile: Scene, asked: np.ndarray) -> Results:
-        """A jury's probabilities for the `asked` pixels of a tile, a part of the tile at a time."""
-        votes = {name: EXPERTS[name] for name in jury.share if EXPERTS[name].vote}
-        others, counts = {name: EXPERTS[name] for name in jury.share if name not in votes}, []
+    def _ensemble_probabilities(self, ensemble: Ensemble, tile: Scene, asked: np.ndarray) -> Results:
+        """An ensemble's probabilities for the `asked` pixels of a tile, a part of the tile at a time."""
+        votes = {name: self.members_[name] for name in ensemble.weights if self.members_[name].vote}
+        others, counts = {name: self.members_[name] for name in ensemble.weights if name not in votes}, []
         if first := next(iter(votes), None):
-            counts = count_votes([*votes.values()], self.lens_, tile, self.atoms_[first], self.weights_[first])
+            counts = count_votes([*votes.values()], self.extractor_, tile, self.atoms_[first], self.dual_coef_[first])
 
         def of_part(part: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-            sight = Sight(self.lens_, part, [expert.view for expert in others.values()])
+            source = TileFeatures(self.extractor_, part, [member.features for member in others.values()])
             top, left = np.subtract(part.origin, tile.origin)
             scores = {name: count[rows + top, cols + left] for name, count in zip(votes, counts)}
-            for name, expert in others.items():
-                scores[name] = expert.scores(sight, rows, cols, self.atoms_[name], self.weights_[name])
-            return in_batches(lambda b: jury.probabilities({name: s[b] for name, s in scores.items()}), len(rows), 8192)
+            for name, member in others.items():
+                scores[name] = member.scores(source, rows, cols, self.atoms_[name], self.dual_coef_[name])
+            return in_batches(
+                lambda b: ensemble.probabilities({name: s[b] for name, s in scores.items()}), len(rows), 8192
+            )
 
-        halo = max((expert.reach for expert in others.values()), default=0)
-        return over_tiles(of_part, tile, asked, halo, depth=SIGHT_DEPTH + 3 * len(self.classes_), lazy=True)
+        halo = max((member.reach for member in others.values()), default=0)
+        return over_tiles(of_part, tile, asked, halo, depth=FEATURE_DEPTH + 3 * len(self.classes_), lazy=True)
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         near, far = np.zeros((2, *tile.shape[:2]), np.float32)
@@ -210,9 +221,9 @@ class AutoClassifier(SceneClassifier):
             near[rows, cols] = self._nearness(tile, rows, cols)
         far[rows, cols] = 1 - near[rows, cols]
         probabilities = np.zeros((*tile.shape[:2], len(self.classes_)), np.float32)
-        for jury, say in (self.far_, far), (self.near_, near):
-            for down, across, found in self._verdicts(jury, tile, say > 0) if say.any() else ():
-                probabilities[down, across] += say[down, across, None] * found
+        for ensemble, weight in (self.far_, far), (self.near_, near):
+            for down, across, found in self._ensemble_probabilities(ensemble, tile, weight > 0) if weight.any() else ():
+                probabilities[down, across] += weight[down, across, None] * found
         return probabilities[rows, cols]
 
     def predict_proba(
@@ -233,21 +244,23 @@ class AutoClassifier(SceneClassifier):
         return paint(np.full(scene.shape[:2], np.nan, np.float32), self._tiles(best, scene, wanted))
 
     def explain(self) -> str:
-        """What was chosen, and on what evidence, in plain words."""
+        """What was chosen, and how it was validated, in plain words."""
         check_is_fitted(self)
-        near, far = (max(jury.share, key=jury.share.__getitem__) for jury in (self.near_, self.far_))
+        near, far = (max(ensemble.weights, key=ensemble.weights.__getitem__) for ensemble in (self.near_, self.far_))
         held = "a strip of a clump" if self.in_strips_ else "whole clumps"
         alone = held if self.near_ == self.far_ else "one"  # a vote cannot leave out a single pixel
+        few_clumps = " Most classes have too few clumps to test on a new field, so expect less there."
+        near_table, far_table = (describe(ensemble, self.members_) for ensemble in (self.near_, self.far_))
         paragraphs = [
             f"Learnt from {len(self.positions_):,} pixels in {self.n_clumps_:,} clumps of {len(self.classes_)} classes."
             + (" No class has a second pixel to validate on, so this is a guess." if not self.far_.n_pixels else ""),
-            f"Within {self.near_radius_:.0f} pixels of a label, the map relies most on {EXPERTS[near].about}. "
+            f"Within {self.near_radius_:.0f} pixels of a label, the map relies most on {self.members_[near].description}. "
             f"This was validated on {self.near_.n_pixels:,} pixels, leaving out {alone} at a time:",
-            f"Beyond {2 * self.near_radius_:.0f} pixels, and on other scenes, it relies most on {EXPERTS[far].about}. "
+            f"Beyond {2 * self.near_radius_:.0f} pixels, and on other scenes, it relies most on {self.members_[far].description}. "
             + ("That is the widest vote that did little harm. " if self.far_.by_rule else "")
             + f"This was validated by leaving out {held} at a time:",
             "These accuracies chose the model, so they flatter it: score it on other labels."
-            + (" Most classes have too few clumps to test on a new field, so expect less there." * self.in_strips_),
+            + (few_clumps if self.in_strips_ else ""),
         ]
         first, second, third, last = (textwrap.fill(text, 100) for text in paragraphs)
-        return Explanation("\n\n".join([first, second, describe(self.near_), third, describe(self.far_), last]))
+        return Explanation("\n\n".join([first, second, near_table, third, far_table, last]))

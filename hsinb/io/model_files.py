@@ -23,7 +23,7 @@ from ..core.atomic import atomic
 from ..core.paths import FileWarning, PathLike, about, existing
 from .model_state import Decoder, Encoder, Untrusted
 
-FORMAT = 2  # format 1 is the same, without the scikit-learn classes that are stored by name
+FORMAT = 3  # earlier ones are laid out alike, and `io.migrations` supplies what they lack
 
 # %% ../../nbs/library/io/model_files.ipynb #45696ae1
 def _checksum(tree: str, arrays: Mapping[str, np.ndarray]) -> str:

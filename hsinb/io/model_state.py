@@ -23,6 +23,7 @@ from sklearn.base import BaseEstimator
 
 import hsinb
 from ..core.labels import LabelMap
+from .migrations import RENAMED_CLASSES, migrate
 from .sklearn_parts import HELPERS, TREE, build_tree, class_named, completed, tree_parts, without_index
 
 # %% ../../nbs/library/io/model_state.ipynb #4781cc62
@@ -148,12 +149,14 @@ def find_class(name: str, module: str) -> type:
     return cls
 
 
-def _restore(cls: Any, state: dict[str, Any]) -> Any:
+def _restore(class_name: str, state: dict[str, Any], module: str = "") -> Any:
+    cls: Any = find_class(RENAMED_CLASSES.get(class_name, class_name), module)
+    state = migrate(cls, state, _restore)
+    if missing := [name for name in inspect.signature(cls).parameters if name not in state]:
+        raise ValueError(f"its {cls.__name__} lacks the setting `{missing[0]}`, and no migration supplies it.")
     if not issubclass(cls, BaseEstimator):
         return cls(**state)
-    parameters = inspect.signature(cls).parameters.values()
     item = cls.__new__(cls)
-    vars(item).update({each.name: each.default for each in parameters if each.default is not each.empty})
     for name, value in state.items():
         if name.startswith("_") or inspect.isroutine(getattr(cls, name, None)):
             raise ValueError(f"`{name[:60]}` is not part of the state of a {cls.__name__}.")
@@ -200,7 +203,7 @@ class Decoder:
                 build = sparse.coo_matrix if family == "matrix" else sparse.coo_array
                 return build((values, (rows, cols)), shape=shape).asformat(layout)
             case {"kind": "hsinb", "class": str(name), "module": str(module), "state": state}:
-                return _restore(find_class(name, module), self(state))
+                return _restore(name, self(state), module)
             case {"kind": "sklearn", "class": str(name), "state": state} if cls := class_named(name):
                 return _estimator(cls, self(state))
             case {"kind": "estimator", "empty": at, "state": state}:

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 import hsinb
 from hsinb import AutoClassifier
 from hsinb.auto import classifier as default
-from hsinb.auto.experts import EXPERTS
+from hsinb.auto.members import MEMBERS
 from hsinb.core.cubes import LazyCube
 from hsinb.core.estimator import SceneWarning
 
@@ -40,7 +40,7 @@ def test_few_labels_on_fields(fitted):
     model, (_, test), p = fitted
     right = (model.classes_[p.argmax(axis=2)] == test)[test > 0]
     assert right.mean() > 0.88 and abs(p.max(axis=2)[test > 0].mean() - right.mean()) < 0.06
-    assert all(EXPERTS[name].view.sigma for name in model.near_.share)
+    assert all(MEMBERS[name].features.sigma for name in model.near_.weights)
 
 
 def test_probabilities_map_and_confidence_agree(pines, fitted):
@@ -52,9 +52,9 @@ def test_probabilities_map_and_confidence_agree(pines, fitted):
 
 def test_the_explanation_names_the_choice(fitted):
     model = fitted[0]
-    name, share = max(model.near_.share.items(), key=lambda item: item[1])
+    name, weight = max(model.near_.weights.items(), key=lambda item: item[1])
     text = " ".join(model.explain().split())
-    assert f"relies most on {EXPERTS[name].about}" in text and f"{share:.0%} {model.near_.accuracy[name]:.1%}" in text
+    assert f"relies most on {MEMBERS[name].description}" in text and f"{weight:.0%} {model.near_.accuracy[name]:.1%}" in text
     with pytest.raises(NotFittedError):
         AutoClassifier().explain()
 
@@ -67,7 +67,7 @@ def test_a_saved_model_is_the_same(pines, fitted, tmp_path):
 
 def test_position_is_off_on_another_scene(pines, fitted):
     model, _, _ = fitted
-    assert model.uses_position and model.transductive and not any(EXPERTS[n].view.place for n in model.far_.share)
+    assert model.uses_position and model.transductive and not any(MEMBERS[n].features.position for n in model.far_.weights)
     with pytest.warns(SceneWarning, match="position"):
         flipped = model.predict(pines[0].cube[::-1])
     assert (flipped[::-1] == model.predict(pines[0], same_site=False)).mean() > 0.999
@@ -76,7 +76,7 @@ def test_position_is_off_on_another_scene(pines, fitted):
 def test_clumped_labels_are_validated_spatially(pines):
     model = AutoClassifier(max_atoms=500)
     assert accuracy(model, pines[0], hsinb.separated_split(pines[1], random_state=1)) > 65
-    assert model.near_radius_ == 2 and list(model.far_.share) == ["field vote"] and "new field" in model.explain()
+    assert model.near_radius_ == 2 and list(model.far_.weights) == ["field vote"] and "new field" in model.explain()
 
 
 @pytest.mark.parametrize("cover", ["shuffled", "mixed"])

@@ -12,9 +12,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
-from hsinb.auto.evidence import Jury, calibrate, clump_folds, find_clumps, shares, widest_vote
-from hsinb.auto.experts import (
-    EXPERTS,
+from hsinb.auto.diffusion import Diffusion, median_step
+from hsinb.auto.ensemble import Ensemble, calibrate, clump_folds, find_clumps, member_weights, widest_vote
+from hsinb.auto.features import PixelComponents
+from hsinb.auto.members import (
+    MEMBERS,
     class_targets,
     left_out_margins,
     left_out_scores,
@@ -22,10 +24,9 @@ from hsinb.auto.experts import (
     ridge_weights,
     tall_weights,
 )
-from hsinb.auto.views import PixelComponents
-from hsinb.auto.walks import Walk, edge_steps, median_step
 from hsinb.core.scene import Scene
 from hsinb.crc.dictionary import thin
+from hsinb.perception.pixel_graph import DOWN, RIGHT, edge_steps
 
 seeds, sides = st.integers(0, 10_000), st.integers(1, 9)
 
@@ -36,39 +37,48 @@ def blobs(seed, n=45):
     return rng.normal(size=(3, 4))[y] + rng.normal(size=(n, 4)), class_targets(y, 3)
 
 
+def steps_of(image, valid=None, along=0):
+    valid = np.ones(image.shape[:2], bool) if valid is None else valid
+    return np.stack([edge_steps(image, valid, offset, along) for offset in (RIGHT, DOWN)])
+
+
+def diffused(image, steps, sigma, **settings):
+    return Diffusion(5, **settings).smoother(steps)(image.astype(np.float32), sigma)
+
+
 @given(seeds, sides, sides, st.floats(0, 30))
-def test_a_walk_is_an_average_that_keeps_mass(seed, n_rows, n_cols, sigma):
+def test_diffusion_is_an_average_that_keeps_mass(seed, n_rows, n_cols, sigma):
     rng = np.random.default_rng(seed)
     image, valid = rng.normal(size=(n_rows, n_cols, 2)), rng.random((n_rows, n_cols)) > 0.2
-    walk = Walk(edge_steps(image, valid, along=1))
-    found = walk.average(image, sigma)
+    steps = steps_of(image, valid, along=1)
+    found, mass = diffused(image, steps, sigma), Diffusion(5).graph(steps)[2]
     assert image.min() - 1e-4 <= found.min() and found.max() <= image.max() + 1e-4
-    assert np.allclose(*(np.tensordot(walk.mass, x, 2) / walk.mass.sum() for x in (found, image)), atol=1e-4)
-    assert np.allclose(walk.average(np.where(valid[..., None], image, 1e6), sigma)[valid], found[valid])
+    assert np.allclose(*(np.tensordot(mass, x, 2) / mass.sum() for x in (found, image)), atol=1e-4)
+    assert np.allclose(diffused(np.where(valid[..., None], image, 1e6), steps, sigma)[valid], found[valid])
 
 
-def test_a_walk_solves_the_heat_equation():
+def test_diffusion_solves_the_heat_equation():
     rng = np.random.default_rng(0)
-    walk, image = Walk((rng.uniform(0.8, 1.3, (12, 9)), rng.uniform(0.8, 1.3, (11, 10)))), rng.normal(size=(12, 10, 1))
-    links = diags_array([walk.across[:, 1:].ravel()[:-1], walk.down.T[1:-1].ravel()], offsets=[1, 10], dtype=float)
-    rate = diags_array(1 / walk.mass.ravel()) @ laplacian((links + links.T).tocsr())
-    exact, found = expm_multiply(-rate * 2**2 / 2, image.ravel()), walk.average(image, 2, n_steps=12).ravel()
+    image = rng.normal(size=(12, 10, 1))
+    steps = steps_of(0 * image) + rng.uniform(0.8, 1.3, (2, 12, 10))
+    across, down, mass = Diffusion(5).graph(steps)
+    links = diags_array([across.ravel()[:-1], down.ravel()[:-10]], offsets=[1, 10], dtype=float)
+    rate = diags_array(1 / mass.ravel()) @ laplacian((links + links.T).tocsr())
+    exact, found = expm_multiply(-rate * 2**2 / 2, image.ravel()), diffused(image, steps, 2, n_steps=12).ravel()
     assert np.abs(found - exact).mean() < 0.05 * np.abs(image.ravel() - exact).mean()
 
 
 def test_with_no_edges_sigma_is_the_spread():
     point = np.zeros((81, 81, 1))
     point[40, 40] = 1
-    spread = Walk((np.ones((81, 80)), np.ones((80, 81)))).average(point, 5)[..., 0]
+    spread = diffused(point, steps_of(0 * point), 5)[..., 0]
     assert [spread.sum(axis) @ (np.arange(81) - 40) ** 2 for axis in (0, 1)] == pytest.approx([25, 25], rel=0.01)
 
 
-def test_a_border_without_noise_stops_the_walk():
+def test_a_border_without_noise_stops_the_diffusion():
     image = np.repeat([0.0, 1.0], 10)[None, :, None].repeat(20, axis=0)
-    steps = edge_steps(image, np.ones((20, 20), bool))
-    assert np.allclose(
-        Walk(tuple(part / median_step(list(steps)) for part in steps)).average(image, 20), image, atol=0.01
-    )
+    steps = steps_of(image)
+    assert np.allclose(diffused(image, steps / median_step(steps), 20), image, atol=0.01)
 
 
 def test_pixel_components_play_down_a_noisy_band():
@@ -116,7 +126,7 @@ def test_few_atoms_fitted_to_all_pixels_match_the_full_fit(margin):
 def test_position_keeps_its_precision_far_from_the_origin():
     atoms = np.random.default_rng(0).uniform(0, 40, (60, 6)).astype(np.float32)
     atoms[30:, -2:] += 30_000
-    kernel = EXPERTS["field + place"].kernel(atoms)
+    kernel = MEMBERS["field + place"].kernel(atoms)
     assert np.allclose(kernel(atoms[30:] + 0.5), kernel(atoms[30:].astype(float) + 0.5), atol=1e-3)
 
 
@@ -149,14 +159,14 @@ def test_calibration_finds_the_factor_that_drew_the_labels(factor):
     assert calibrate(scores, y, np.ones(4000))[0] == pytest.approx(factor, rel=0.1)
 
 
-def test_shares_split_a_tie_and_drop_a_loser():
-    assert shares(np.array([-50.0, -50, -80])).tolist() == [0.5, 0.5, 0]
+def test_weights_split_a_tie_and_drop_a_loser():
+    assert member_weights(np.array([-50.0, -50, -80])).tolist() == [0.5, 0.5, 0]
 
 
-def test_in_strips_a_fingerprint_is_not_believed():
+def test_in_strips_a_wide_average_gets_no_weight():
     rng, y = np.random.default_rng(0), np.arange(300) % 3
     held_out = {"spectrum": class_targets(y, 3) + rng.normal(size=(300, 3)), "field": class_targets(y, 3)}
-    assert [list(Jury.weigh(held_out, y, np.ones(300), cut).share) for cut in (False, True)] == [
+    assert [list(Ensemble.fit(MEMBERS, held_out, y, np.ones(300), cut).weights) for cut in (False, True)] == [
         ["field"],
         ["spectrum"],
     ]
@@ -166,4 +176,4 @@ def test_in_strips_a_fingerprint_is_not_believed():
     ("narrow", "wide", "chosen"), [(0.9, 0.88, "field vote"), (0.9, 0.75, "object vote"), (0.75, 0.6, None)]
 )
 def test_the_widest_harmless_vote(narrow, wide, chosen):
-    assert widest_vote({"spectrum": 0.7, "patch": 0.9, "object vote": narrow, "field vote": wide}) == chosen
+    assert widest_vote(MEMBERS, {"spectrum": 0.7, "patch": 0.9, "object vote": narrow, "field vote": wide}) == chosen

@@ -11,7 +11,8 @@ from hsinb.basics.baselines import SpectralAngleClassifier, unit_length
 from hsinb.crc.collaborative import Screen, projection, ridge_penalty
 from hsinb.crc.dictionary import ridge_codes
 from hsinb.crc.kernel import radial_kernel
-from hsinb.crc.probabilistic import pixel_links, smooth_on_graph
+from hsinb.crc.probabilistic import pixel_links
+from hsinb.perception.pixel_graph import smooth_on_graph
 from hsinb.crc.sparse import class_residuals, matching_pursuit
 from hsinb.crc.tuning import leave_one_out
 from hsinb.fpcrc.features import coupled_projections
