@@ -246,17 +246,17 @@ class AutoClassifier(SceneClassifier):
     def explain(self) -> str:
         """What was chosen, and how it was validated, in plain words."""
         check_is_fitted(self)
-        near, far = (max(ensemble.weights, key=ensemble.weights.__getitem__) for ensemble in (self.near_, self.far_))
         held = "a strip of a clump" if self.in_strips_ else "whole clumps"
         alone = held if self.near_ == self.far_ else "one"  # a vote cannot leave out a single pixel
         few_clumps = " Most classes have too few clumps to test on a new field, so expect less there."
         near_table, far_table = (describe(ensemble, self.members_) for ensemble in (self.near_, self.far_))
+        near, far = (self.members_[max(each.weights, key=each.weights.__getitem__)] for each in (self.near_, self.far_))
         paragraphs = [
             f"Learnt from {len(self.positions_):,} pixels in {self.n_clumps_:,} clumps of {len(self.classes_)} classes."
             + (" No class has a second pixel to validate on, so this is a guess." if not self.far_.n_pixels else ""),
-            f"Within {self.near_radius_:.0f} pixels of a label, the map relies most on {self.members_[near].description}. "
+            f"Within {self.near_radius_:.0f} pixels of a label, the map relies most on {near.description}. "
             f"This was validated on {self.near_.n_pixels:,} pixels, leaving out {alone} at a time:",
-            f"Beyond {2 * self.near_radius_:.0f} pixels, and on other scenes, it relies most on {self.members_[far].description}. "
+            f"Beyond {2 * self.near_radius_:.0f} pixels, and on other scenes, it relies most on {far.description}. "
             + ("That is the widest vote that did little harm. " if self.far_.by_rule else "")
             + f"This was validated by leaving out {held} at a time:",
             "These accuracies chose the model, so they flatter it: score it on other labels."

@@ -6,7 +6,7 @@
 __all__ = ['SHARP', 'MIXED', 'BROAD', 'EDGE_REACH', 'GUIDES', 'FEATURE_DEPTH', 'PixelComponents', 'FeatureSet', 'Guide',
            'FeatureExtractor', 'TileFeatures']
 
-# %% ../../nbs/library/auto/features.ipynb #5a245abc
+# %% ../../nbs/library/auto/features.ipynb #fa2033cc
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property

@@ -6,7 +6,7 @@
 __all__ = ['VOTE_DEPTH', 'MEMBERS', 'ridge_weights', 'left_out_scores', 'margin_weights', 'left_out_margins', 'tall_weights',
            'Member', 'class_targets', 'count_votes']
 
-# %% ../../nbs/library/auto/members.ipynb #b59b2382
+# %% ../../nbs/library/auto/members.ipynb #49c2257e
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 

@@ -11,18 +11,17 @@ from copy import deepcopy
 from typing import Any
 
 State = dict[str, Any]
-Build = Callable[[str, State], Any]  # makes an hsinb object from a class name and a state, as if a file held them
+Build = Callable[..., Any]  # `build(class_name, **state)` makes an hsinb object, as if a file held it
 
 # %% ../../nbs/library/io/migrations.ipynb #b34cf770
 def _members_of_format_2(state: State, build: Build) -> State:
     def features(components: str = "", edges: str = "sharp", sigma: float = 0, position: float = 0) -> Any:
         strictness, broad = {"sharp": (3.0, 0.0), "mixed": (3.5, 0.5), "broad": (4.2, 1.0)}[edges]
-        diffusion = build(
-            "Diffusion", dict(strictness=strictness, broad=broad, low=0.85, high=5, n_steps=6, shrink=0.7)
-        )
-        return build("FeatureSet", dict(components=components, diffusion=diffusion, sigma=sigma, position=position))
+        diffusion = build("Diffusion", strictness=strictness, broad=broad, low=0.85, high=5, n_steps=6, shrink=0.7)
+        return build("FeatureSet", components=components, diffusion=diffusion, sigma=sigma, position=position)
 
-    plain = dict(gamma=1.0, lam=0.01, rough=False, margin=False, vote=0, vote_sharpness=7, position_scale=50)
+    plain = {"gamma": 1.0, "lam": 0.01, "rough": False, "margin": False}
+    plain |= {"vote": 0, "vote_sharpness": 7, "position_scale": 50}
     pixel, average, vote = plain | {"margin": True}, plain | {"rough": True}, plain | {"gamma": 0.2, "lam": 0.001}
     own, over, voters = "each pixel's own spectrum", "components averaged over", features("broad+pixel", "broad", 1.2)
     table = {
@@ -38,7 +37,7 @@ def _members_of_format_2(state: State, build: Build) -> State:
         "field vote": ("a vote among the pixels within 20 pixels", voters, vote | {"vote": 20}),
     }
     return {
-        name: build("Member", {"description": description, "features": feature_set, **settings})
+        name: build("Member", description=description, features=feature_set, **settings)
         for name, (description, feature_set, settings) in table.items()
         if name in state["near_"].accuracy | state["far_"].accuracy
     }
@@ -46,8 +45,8 @@ def _members_of_format_2(state: State, build: Build) -> State:
 
 def _guides_of_format_2(state: State, build: Build) -> State:
     return {
-        "sharp": build("Guide", dict(lag=1, n_components=10, power=0.5, along=0.0)),
-        "broad": build("Guide", dict(lag=3, n_components=10, power=-0.2, along=3.5)),
+        "sharp": build("Guide", lag=1, n_components=10, power=0.5, along=0.0),
+        "broad": build("Guide", lag=3, n_components=10, power=-0.2, along=3.5),
     }
 
 # %% ../../nbs/library/io/migrations.ipynb #323d7f7b

@@ -151,7 +151,7 @@ def find_class(name: str, module: str) -> type:
 
 def _restore(class_name: str, state: dict[str, Any], module: str = "") -> Any:
     cls: Any = find_class(RENAMED_CLASSES.get(class_name, class_name), module)
-    state = migrate(cls, state, _restore)
+    state = migrate(cls, state, lambda name, **settings: _restore(name, settings))
     if missing := [name for name in inspect.signature(cls).parameters if name not in state]:
         raise ValueError(f"its {cls.__name__} lacks the setting `{missing[0]}`, and no migration supplies it.")
     if not issubclass(cls, BaseEstimator):

@@ -25,6 +25,7 @@ import hsinb
 from hsinb.basics.baselines import spectral_baselines
 from hsinb.core.estimator import SceneWarning
 from hsinb.core.paths import FileWarning
+from hsinb.io import migrations
 from hsinb.io.model_files import write_state
 from hsinb.io.model_state import Decoder, Encoder
 
@@ -139,12 +140,19 @@ def edited(model, path, edit):
     return path
 
 
-def test_a_file_outlives_a_moved_class_and_a_new_parameter(tmp_path, fields):
+def test_a_file_outlives_a_moved_class(tmp_path, fields):
     model = hsinb.CRC().fit(*fields)
-    path = edited(
-        model, tmp_path / "m", lambda text: text.replace('"hsinb.crc.', '"hsinb.old.').replace('["ratio", false], ', "")
-    )
+    path = edited(model, tmp_path / "m", lambda text: text.replace('"hsinb.crc.', '"hsinb.old.'))
     assert np.array_equal(hsinb.load_model(path).predict(fields[0]), model.predict(fields[0]))
+
+
+def test_a_missing_setting_comes_from_a_migration_and_never_from_the_default(tmp_path, fields, monkeypatch):
+    path = edited(hsinb.CRC().fit(*fields), tmp_path / "m", lambda text: text.replace('["ratio", false], ', ""))
+    with pytest.raises(ValueError, match="lacks the setting `ratio`"):
+        hsinb.load_model(path)
+    monkeypatch.setitem(migrations.ADDED, "BaseEstimator", {"ratio": True, "lam": "unused"})
+    model = hsinb.load_model(path)
+    assert model.ratio is True and model.lam == hsinb.CRC().lam
 
 
 @pytest.mark.parametrize(
@@ -188,7 +196,7 @@ def test_cut_damaged_foreign_and_later_files(tmp_path, fields):
         (b"\xff" * 8 + whole[8:], "not an hsinb model"),
         (pickle.dumps(hsinb.CRC()), "Pickles are never loaded"),
         (safetensors.numpy.save({"w": np.ones(3)}), "another program"),
-        (whole.replace(b'"hsinb_format":"2"', b'"hsinb_format":"9"'), "format 9.*Upgrade"),
+        (whole.replace(b'"hsinb_format":"3"', b'"hsinb_format":"9"'), "format 9.*Upgrade"),
     ]:
         path.write_bytes(data)
         with pytest.raises(ValueError, match=f"m.hsinb.*{message}"):
