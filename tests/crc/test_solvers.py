@@ -12,11 +12,11 @@ from hsinb.crc.collaborative import Screen, projection, ridge_penalty
 from hsinb.crc.dictionary import ridge_codes
 from hsinb.crc.kernel import radial_kernel
 from hsinb.crc.probabilistic import pixel_links
-from hsinb.perception.pixel_graph import smooth_on_graph
 from hsinb.crc.sparse import class_residuals, matching_pursuit
 from hsinb.crc.tuning import leave_one_out
 from hsinb.fpcrc.features import coupled_projections
 from hsinb.fpcrc.solver import PenalisedSolver
+from hsinb.perception.pixel_graph import smooth_on_graph
 
 seeds, sizes = st.integers(0, 10_000), st.integers(1, 60)
 
