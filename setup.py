@@ -1,4 +1,4 @@
-"""Read the package's metadata from settings.ini, and put the book and its data in the wheel."""
+"""Read the package's metadata from settings.ini, and put the book, its manual and its data in the wheel."""
 
 import shutil
 from configparser import ConfigParser
@@ -14,7 +14,7 @@ settings = config["DEFAULT"]
 
 
 class BuildWithBook(build_py):
-    """Copy `data/` and `nbs/` to where `hsinb.core.shipped` looks in an installed package."""
+    """Copy `data/`, `docs/` and `nbs/` to where `hsinb.core.shipped` looks in an installed package."""
 
     def run(self) -> None:
         super().run()
@@ -22,7 +22,7 @@ class BuildWithBook(build_py):
             return
         shipped = Path(self.build_lib, "hsinb", "_shipped")
         shutil.rmtree(shipped, ignore_errors=True)
-        for folder in ("data", "nbs"):
+        for folder in ("data", "docs", "nbs"):
             shutil.copytree(ROOT / folder, shipped / folder, ignore=shutil.ignore_patterns(".*", "__pycache__"))
 
 

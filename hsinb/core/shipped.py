@@ -12,6 +12,6 @@ import hsinb
 
 
 def shipped(*parts: str) -> Path:
-    """A path under the project's `data` or `nbs` folder, such as `shipped("data", "results")`."""
+    """A path under the project's `data`, `docs` or `nbs` folder, such as `shipped("data", "results")`."""
     package = Path(hsinb.__file__).parent
     return (package / "_shipped" if (package / "_shipped").is_dir() else package.parent).joinpath(*parts)

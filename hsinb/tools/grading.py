@@ -16,6 +16,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ def checks_in(solved: NotebookNode) -> dict[str, Check]:
 def _origin(cell: NotebookNode, blank: NotebookNode) -> int | None:
     """The index of the handed-out cell that this one came from. Some editors drop or renumber the ids."""
     for index, handed in enumerate(blank.cells):
-        if cell.get("id") == handed.id:
+        if cell.id == handed.id:
             return index
     openings = {k: handed.source[:200] for k, handed in enumerate(blank.cells) if handed.source != TEXT_BLANK}
     ratios = {
@@ -81,11 +82,23 @@ def _origin(cell: NotebookNode, blank: NotebookNode) -> int | None:
     return max((index for index in ratios if ratios[index] > 0.7), key=ratios.__getitem__, default=None)
 
 
+def _unmerged(notebook: NotebookNode, questions: list[str]) -> Iterator[NotebookNode]:
+    """The cells of a submission, cut again where a question was merged into the cell above it."""
+    for cell in notebook.cells:
+        starts = sorted({cell.source.find(question) for question in questions} - {-1, 0})
+        for start, end in pairwise([0, *starts, None]):
+            yield NotebookNode(
+                cell_type=cell.cell_type, source=cell.source[start:end], id=None if start else cell.get("id")
+            )
+
+
 def count_unwritten(notebook: NotebookNode, blank: NotebookNode) -> int:
     """How many of the written questions of the `blank` copy have no answer in a submission."""
     placeholders = {index for index, cell in enumerate(blank.cells) if cell.source == TEXT_BLANK}
     answered, place = set(), -1
-    for cell in notebook.cells:
+    for cell in _unmerged(
+        notebook, [blank.cells[index - 1].source for index in placeholders if index - 1 not in placeholders]
+    ):
         text, origin = cell.source, _origin(cell, blank)
         place = place if origin is None else origin
         if origin is None and cell.cell_type == "code" and re.search(r"^\s*[^#\s]", text, re.M):

@@ -205,6 +205,12 @@ def test_unwritten_counts_questions_without_an_answer_wherever_it_is_typed(way, 
     assert count_unwritten(nbformat.from_dict({"cells": cells}), blank) == (1 if is_answer else len(places))
 
 
+@pytest.mark.parametrize("path", solved_assignments(), ids=lambda path: path.stem)
+def test_a_solved_notebook_has_no_unwritten_answer_though_questions_share_cells(path):
+    solved = read_notebook(path)
+    assert count_unwritten(solved, student_copy(solved)) == 0
+
+
 def test_a_failed_write_keeps_the_old_marks(tmp_path):
     write_grades(tmp_path / "grades.csv", [Grade("ann", "tiny", {"tiny.1": 1}, 1)])
     with pytest.raises(TypeError):
