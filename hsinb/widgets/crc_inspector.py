@@ -10,7 +10,6 @@ from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
-from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 from sklearn.base import clone
@@ -29,9 +28,8 @@ def _controls(settings: dict[str, Any]) -> dict[str, widgets.Widget]:
     controls = {}
     for name in {"lam", "gamma"} & settings.keys():
         powers = np.log10(settings[name] or 1) + np.arange(-4, 4.5, 0.5)
-        values = sorted(
-            {settings[name], *[0.0] * (name == "gamma"), *np.delete(10**powers, 8 if settings[name] else [])}
-        )
+        off = [0.0] if name == "gamma" else []
+        values = sorted({settings[name], *off, *np.delete(10**powers, 8 if settings[name] else [])})
         controls[name] = widgets.SelectionSlider(options=[(f"{v:.2g}", v) for v in values], value=settings[name])
     if "window" in settings:
         controls["window"] = widgets.IntSlider(settings["window"], 1, max(settings["window"], 13), 2)
@@ -50,10 +48,12 @@ class CRCInspector(Explorer):
 
     def __init__(
         self,
-        scene: SceneLike,
-        train: ArrayLike,
-        model: CRC | PenalisedClassifier | None = None,  # `CRC()` by default; or `CRT`, `SaCR`, `FPCRC` and their kin
-        labels: ArrayLike | None = None,  # Only to name the clicked pixel's true class
+        scene: SceneLike,  # Any pixel of this scene can be clicked.
+        train: ArrayLike,  # The labelled pixels of this map are the atoms.
+        model: CRC
+        | PenalisedClassifier
+        | None = None,  # Give `CRT`, `SaCR`, `FPCRC` or their kin to inspect it in place of `CRC()`.
+        labels: ArrayLike | None = None,  # Give the ground truth to have the clicked pixel's true class named.
     ) -> None:
         scene, model = as_scene(scene), CRC() if model is None else model
         if not isinstance(model, CRC | PenalisedClassifier):
@@ -61,19 +61,18 @@ class CRCInspector(Explorer):
         self.train, self.labels = labels_on(scene, train), None if labels is None else labels_on(scene, labels)
         self._places = np.column_stack(training_pixels(scene, self.train))
         self.model, self.settings = clone(model).fit(scene, self.train), _controls(model.get_params())
-        super().__init__(scene, list(self.settings.values()), (9.4, 3.5))
+        super().__init__(scene, list(self.settings.values()), (8.4, 3.4))
         self._watch(self.settings.values())
 
     def _build(self) -> None:
         left, self.plot, self.chart = self.figure.subplots(1, 3, width_ratios=[5, 4, 2.4])
-        self._add_map(left, 0.45 + 0.55 * self.picture.mean(axis=2), "Atoms, sized by coefficient")
+        self._add_map(left, 0.45 + 0.55 * self.picture.mean(axis=2), "Atoms of the largest coefficients")
         self.dots = left.scatter([], [], linewidths=0.4, edgecolors="black")
-        self.stems = LineCollection([], linewidths=1, linestyles="-")
-        self.plot.add_collection(self.stems, autolim=False)
         self.plot.set(title="Code", xlabel="Atom, by class", ylabel="Coefficient")
         self.plot.locator_params(nbins=4)
         ids = self.model.classes_
         self._colours = to_rgba_array([self.train.colours[i] for i in ids])
+        self.stems = [self.plot.plot([], [], "-", color=c, lw=1, solid_joinstyle="bevel")[0] for c in self._colours]
         self.bars = self.chart.barh(range(len(ids)), 1, color=self._colours, linestyle="-")
         for k, i in enumerate(ids):  # plain text draws several times faster than ticks
             name, beside = literal(self.train.names[i][:24]), self.chart.get_yaxis_transform()
@@ -98,13 +97,15 @@ class CRCInspector(Explorer):
             self.model = clone(self.model).set_params(**wanted).fit(self.scene, self.train)
         places, classes = self._explain()
         size, top = np.abs(self.code), float(np.abs(self.code).max()) or 1.0
-        shown = np.argsort(size)[-150:]
+        shown = np.argsort(size)[-150:]  # more dots would hide the map
         self.dots.set(
             offsets=places[shown, ::-1], sizes=90 * size[shown] / top, facecolor=self._colours[classes[shown]]
         )
-        atoms = np.argsort(size)[-600:]  # the rest are too short to see
-        ends = np.column_stack([atoms, 0 * atoms, atoms, self.code[atoms]]).reshape(-1, 2, 2)
-        self.stems.set(segments=ends, color=self._colours[classes[atoms]])
+        start = 0
+        for k, stems in enumerate(self.stems):  # one line for a class draws far faster than one for each atom
+            code = self.code[classes == k]
+            stems.set_data(np.repeat(start + np.arange(len(code)), 3), np.outer(code, [0, 1, 0]).ravel())
+            start += len(code)
         self.plot.set(xlim=(-1, len(size)), ylim=(-1.05 * top, 1.05 * top))
         best = int(self.residuals.argmin())
         for k, (bar, residual) in enumerate(zip(self.bars, self.residuals)):
@@ -112,7 +113,7 @@ class CRCInspector(Explorer):
         self.chart.set_xlim(0, 1.05 * float(self.residuals.max()) or 1)
         share = size[classes == best].sum() / (size.sum() or 1)
         return (
-            f"{self._place(self.labels)}{' (a training pixel)' * bool(self.train[self.pixel])}. "
+            f"{self._place(self.labels)}{' (a training pixel)' if self.train[self.pixel] else ''}. "
             f"Classified as {self.train.names[self.model.classes_[best]]}, with residual {self.residuals[best]:.3g}; "
             f"its atoms hold {share:.0%} of the code's absolute sum."
         )

@@ -31,8 +31,8 @@ class CubeExplorer(Explorer):
 
     def __init__(
         self,
-        scene: SceneLike,
-        labels: ArrayLike | None = None,  # With them, the pixel is named and drawn beside its class's mean
+        scene: SceneLike,  # Any band of this scene can be shown, and any pixel clicked.
+        labels: ArrayLike | None = None,  # Give labels to have the pixel named and drawn beside its class's mean.
     ) -> None:
         scene = as_scene(scene)
         nm, self.labels = scene.wavelengths, None if labels is None else labels_on(scene, labels)
@@ -49,7 +49,7 @@ class CubeExplorer(Explorer):
             for name, place in {"Band": 0.25, "Red": 0.6, "Green": 0.3, "Blue": 0.1}.items()
         )
         self._spectra: list[Any] = []
-        super().__init__(scene, [self.view, self.band, *self.channels], (8.6, 3.6))
+        super().__init__(scene, [self.view, self.band, *self.channels], (8.4, 3.6))
         self._watch([self.view, *self.channels])
         self.band.observe(self._band_moved, "value")
 

@@ -60,7 +60,12 @@ def legend_html(labels: LabelMap, notes: dict[int, str] | None = None) -> str:
 class Explorer(widgets.VBox):
     """Base of the widgets. A subclass makes its plots in `_build`, and fills them in `_update`."""
 
-    def __init__(self, scene: SceneLike, controls: Sequence[widgets.Widget], size: tuple[float, float]) -> None:
+    def __init__(
+        self,
+        scene: SceneLike,  # This scene is loaded into memory and shown.
+        controls: Sequence[widgets.Widget],  # These stand in a row above the figure.
+        size: tuple[float, float],  # The figure is this many inches wide and high; 8.4 fits a window of 1280 pixels.
+    ) -> None:
         super().__init__()
         self.scene = _in_memory(as_scene(scene))
         self.picture, self.maps, self.message = composite(self.scene), list[Axes](), ""

@@ -26,20 +26,23 @@ class SuperpixelExplorer(Explorer):
 
     def __init__(
         self,
-        scene: SceneLike,
-        labels: ArrayLike | None = None,  # With them, the ceiling on accuracy is reported
+        scene: SceneLike,  # This scene is cut into superpixels.
+        labels: ArrayLike
+        | None = None,  # Give labels to see the best accuracy that one class for each superpixel allows.
     ) -> None:
         scene = as_scene(scene)
         self.labels = None if labels is None else labels_on(scene, labels)
         has_ndvi = scene.wavelengths is not None and is_covered(scene.wavelengths, [650, 800]).all()
         self.method = widgets.Dropdown(options={"SLIC": "slic", "Felzenszwalb": "felzenszwalb"}, description="Method")
-        self.guide = widgets.Dropdown(options=["PCA", "MNF"] + ["NDVI"] * bool(has_ndvi), description="Guide")
+        self.guide = widgets.Dropdown(
+            options=["PCA", "MNF", "NDVI"] if has_ndvi else ["PCA", "MNF"], description="Guide"
+        )
         self.size = widgets.IntSlider(50, 10, 500, 10, description="Size (pixels)")
         self.compactness = widgets.FloatSlider(3, min=0.5, max=30, step=0.5, description="Compactness")
         self._settings: tuple = ()
         self._spectra: list[Any] = []
         controls = [self.method, self.guide, self.size, self.compactness]
-        super().__init__(scene, controls, (9, 3.3))
+        super().__init__(scene, controls, (8.4, 3.2))
         self._watch(controls)
 
     def _build(self) -> None:

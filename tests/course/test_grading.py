@@ -193,10 +193,15 @@ WRITING = {  # what becomes of a question and its placeholder, and whether that 
 }
 
 
+@pytest.fixture(scope="module")
+def blank():
+    return student_copy(read_notebook(solved_assignments()[1]))
+
+
 @pytest.mark.parametrize("keeps_ids", [True, False])
 @pytest.mark.parametrize("way", WRITING)
-def test_unwritten_counts_questions_without_an_answer_wherever_it_is_typed(way, keeps_ids):
-    blank, (edit, is_answer) = student_copy(read_notebook(solved_assignments()[1])), WRITING[way]
+def test_unwritten_counts_questions_without_an_answer_wherever_it_is_typed(way, keeps_ids, blank):
+    edit, is_answer = WRITING[way]
     places = [k for k, cell in enumerate(blank.cells) if cell.source == TEXT_BLANK]
     cells = [blank.cells[0], new_markdown_cell("My name is Ann."), *blank.cells[1:]]
     for place in reversed(places[1:]):  # the first question stays as it was handed out

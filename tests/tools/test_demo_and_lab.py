@@ -70,14 +70,19 @@ def test_links_to_the_manual_are_rewritten_at_any_depth(tmp_path, monkeypatch):
     pages = {name: new_notebook(cells=[new_markdown_cell(f"[manual]({link})")]) for name, link in links.items()}
     write(tmp_path / "nbs", {name: nbformat.writes(page) for name, page in pages.items()})
     write(tmp_path / "docs", {"a.md": "[b](../nbs/library/io/b.ipynb)"})
-    monkeypatch.setattr(book_copies, "shipped", lambda *parts: (shipped() if "data" in parts else tmp_path).joinpath(*parts))
+    monkeypatch.setattr(
+        book_copies, "shipped", lambda *parts: (shipped() if "data" in parts else tmp_path).joinpath(*parts)
+    )
     copy_book(tmp_path / "copy")
     assert [live_links(tmp_path / "copy" / name) for name in (*links, "docs/a.md")] == [[True]] * 3
 
 
 OLD = {name: "old" for name in ("index.ipynb", "core/a.ipynb", "core/b.ipynb", "1/same.ipynb", "1/c.ipynb")}
 OLD |= {"assignments/1.ipynb": "old", "assignments/2.ipynb": "old"}
-NEW = {name: "new" for name in ("index.ipynb", "library/a.ipynb", "1/c.ipynb", "assignments/1.ipynb", "assignments/2.ipynb")}
+NEW = {
+    name: "new"
+    for name in ("index.ipynb", "library/a.ipynb", "1/c.ipynb", "assignments/1.ipynb", "assignments/2.ipynb")
+}
 NEW |= {"1/same.ipynb": "old"}
 
 
@@ -92,12 +97,17 @@ def test_an_update_shows_one_edition_and_keeps_every_edit(has_record, interrupte
         monkeypatch.setattr(book_copies, "shipped", lambda *parts: tmp_path / parts[-1])
     staying = {"1/same.ipynb": "edit 1", "assignments/1.ipynb": "edit 2", "1/mine.ipynb": "edit 3", "cube.hdr": "ENVI"}
     moving = {"index.ipynb": "edit 4", "core/a.ipynb": "edit 5"}
-    checkpoints = {"core/.ipynb_checkpoints/a-checkpoint.ipynb": "edit 6", "core/.ipynb_checkpoints/b-checkpoint.ipynb": "old"}
+    checkpoints = {
+        "core/.ipynb_checkpoints/a-checkpoint.ipynb": "edit 6",
+        "core/.ipynb_checkpoints/b-checkpoint.ipynb": "old",
+    }
     write(book, staying | moving | checkpoints)
     publish(monkeypatch, NEW)
     if interrupted:
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-            patch.setattr(book_copies.os.path, "lexists", lambda path: 1 / 0 if path.name == "c.ipynb" else path.exists())
+            patch.setattr(
+                book_copies.os.path, "lexists", lambda path: 1 / 0 if path.name == "c.ipynb" else path.exists()
+            )
             copy_book(book)
     copy_book(book)
     expected = NEW | staying | {f"earlier-edition/{name}": text for name, text in moving.items()}
