@@ -27,6 +27,10 @@ train, test = hsinb.random_split(labels, 0.1, random_state=0)
 def opened(name, widget):
     pathlib.Path(name + ".json").write_text(json.dumps(widget.maps[0].transData.get_matrix().tolist()))
     return widget"""
+SLOW = """import time
+from hsinb.core.threads import progress
+for seconds in progress([2.1, 0.1], "Waiting"):
+    time.sleep(seconds)"""
 WIDGETS = {
     "cube": "hsinb.CubeExplorer(scene, labels)",
     "split": "hsinb.SplitExplorer(scene, labels)",
@@ -110,13 +114,13 @@ def _server(folder: Path) -> Iterator[dict]:
 @contextmanager
 def open_widgets(folder: Path) -> Iterator[dict[str, Shown]]:
     """Run a notebook of `WIDGETS` in `folder`, and yield each by name once it is drawn."""
-    cells = [SETUP, *(f"opened({name!r}, {call})" for name, call in WIDGETS.items()), "hsinb.show(labels);"]
+    cells = [SETUP, *(f"opened({name!r}, {call})" for name, call in WIDGETS.items()), SLOW, "hsinb.show(labels);"]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
     nbformat.write(notebook, folder / "widgets.ipynb")
     with _server(folder) as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1400, "height": 4200})  # tall enough for every cell
+        page = browser.new_page(viewport={"width": 1280, "height": 4200})  # a laptop's width, and tall enough for all
         page.set_default_timeout(120_000)
         page.goto(f"{server['url']}lab/tree/widgets.ipynb?token={server['token']}")
         page.wait_for_function(

@@ -19,7 +19,7 @@ def rerun(path: Path) -> None:
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
+            cell.outputs = [out for out in cell.outputs if out.get("data") != {} and WIDGET not in out.get("data", {})]
     nbformat.write(notebook, path)
 
 

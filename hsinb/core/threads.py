@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, partial
 from threading import Lock
 from time import monotonic
 from typing import TypeVar
@@ -22,15 +22,31 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+def _with_bar(rest: Iterator[T], what: str, total: int | None, done: int) -> Iterator[T]:
+    from tqdm import auto
+
+    make_bar = partial(auto.tqdm, rest, what, total, initial=done, mininterval=1, leave=False)
+    if auto.notebook_tqdm is auto.std_tqdm:  # a terminal
+        yield from make_bar()
+        return
+    from IPython.display import display
+
+    # A closed widget stays in the cell's output, and reopens as an error. So its output is emptied afterwards.
+    bar = make_bar(display=False)
+    output = display(bar.container, display_id=True)
+    try:
+        yield from bar
+    finally:
+        output.update({}, raw=True)
+
+
 def progress(steps: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
     """Iterate with a progress bar, which is made only once the work has taken two seconds."""
     total, rest, start = len(steps) if isinstance(steps, Sized) else total, iter(steps), monotonic()
     for done, step in enumerate(rest, 1):
         yield step
         if monotonic() - start > 2 and done != total:
-            from tqdm.auto import tqdm
-
-            yield from tqdm(rest, what, total, initial=done, mininterval=1, leave=False)
+            yield from _with_bar(rest, what, total, done)
 
 # %% ../../nbs/library/core/threads.ipynb #e18e5d74
 _THREADED = Lock()

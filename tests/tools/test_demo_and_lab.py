@@ -77,13 +77,9 @@ def test_links_to_the_manual_are_rewritten_at_any_depth(tmp_path, monkeypatch):
     assert [live_links(tmp_path / "copy" / name) for name in (*links, "docs/a.md")] == [[True]] * 3
 
 
-OLD = {name: "old" for name in ("index.ipynb", "core/a.ipynb", "core/b.ipynb", "1/same.ipynb", "1/c.ipynb")}
-OLD |= {"assignments/1.ipynb": "old", "assignments/2.ipynb": "old"}
-NEW = {
-    name: "new"
-    for name in ("index.ipynb", "library/a.ipynb", "1/c.ipynb", "assignments/1.ipynb", "assignments/2.ipynb")
-}
-NEW |= {"1/same.ipynb": "old"}
+BOTH = ["index.ipynb", "1/c.ipynb", "assignments/1.ipynb", "assignments/2.ipynb"]
+OLD = dict.fromkeys([*BOTH, "core/a.ipynb", "core/b.ipynb", "1/same.ipynb"], "old")
+NEW = dict.fromkeys([*BOTH, "library/a.ipynb"], "new") | {"1/same.ipynb": "old"}
 
 
 @pytest.mark.parametrize("interrupted", [False, True])

@@ -1,10 +1,11 @@
 """Click the widgets in a real JupyterLab. Screenshots are left in pytest's temporary folder."""
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
 import hsinb
-from benchmarks.browser import CHROMIUM, open_widgets
+from benchmarks.browser import CHROMIUM, SLOW, open_widgets
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
 
@@ -19,6 +20,9 @@ def test_every_widget_answers_the_mouse_and_keys(tmp_path, pines):
     with open_widgets(tmp_path) as shown:
         static = shown["cube"].page.locator(".jp-CodeCell").last.locator(".jp-RenderedImage img")
         expect(static).to_be_visible(timeout=60_000)  # the widgets leave later figures as they were
+        for name, widget in shown.items():  # a laptop's screen holds the whole of each figure
+            canvas, room = widget.canvas.bounding_box(), widget.box.bounding_box()
+            assert canvas["x"] + canvas["width"] <= room["x"] + room["width"], name
         for name, slider in sliders.items():
             widget = shown[name]
             before = widget.picture()
@@ -48,5 +52,8 @@ def test_every_widget_answers_the_mouse_and_keys(tmp_path, pines):
         labeller.press("Save")
         says(labeller, "Saved 200")
         labeller.box.screenshot(path=tmp_path / "labeller.png")
+        labeller.page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+    slow = next(cell for cell in nbformat.read(tmp_path / "widgets.ipynb", 4).cells if cell.source == SLOW)
+    assert [output.data for output in slow.outputs] == [{}]  # its bar was shown, and left no widget to reopen
     saved = hsinb.read_labels(tmp_path / "labels.tif", scene)
     assert saved.names == {1: "Woods", 2: "Soybean <i>"} and (saved[122:132, 96:106] == 1).all()
