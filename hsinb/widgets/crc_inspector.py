@@ -61,7 +61,7 @@ class CRCInspector(Explorer):
         self.train, self.labels = labels_on(scene, train), None if labels is None else labels_on(scene, labels)
         self._places = np.column_stack(training_pixels(scene, self.train))
         self.model, self.settings = clone(model).fit(scene, self.train), _controls(model.get_params())
-        super().__init__(scene, list(self.settings.values()), (8.4, 3.4))
+        super().__init__(scene, list(self.settings.values()), (8.2, 3.4))
         self._watch(self.settings.values())
 
     def _build(self) -> None:

@@ -49,7 +49,7 @@ class CubeExplorer(Explorer):
             for name, place in {"Band": 0.25, "Red": 0.6, "Green": 0.3, "Blue": 0.1}.items()
         )
         self._spectra: list[Any] = []
-        super().__init__(scene, [self.view, self.band, *self.channels], (8.4, 3.6))
+        super().__init__(scene, [self.view, self.band, *self.channels], (8.2, 3.6))
         self._watch([self.view, *self.channels])
         self.band.observe(self._band_moved, "value")
 

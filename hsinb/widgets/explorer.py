@@ -64,7 +64,7 @@ class Explorer(widgets.VBox):
         self,
         scene: SceneLike,  # This scene is loaded into memory and shown.
         controls: Sequence[widgets.Widget],  # These stand in a row above the figure.
-        size: tuple[float, float],  # The figure is this many inches wide and high; 8.4 fits a window of 1280 pixels.
+        size: tuple[float, float],  # The figure is this many inches wide and high; 8.2 fits a window of 1280 pixels.
     ) -> None:
         super().__init__()
         self.scene = _in_memory(as_scene(scene))

@@ -75,7 +75,7 @@ class Labeller(Explorer):
         add, undo, classify, save = self.buttons.values()
         self._list_classes(next(iter(self.labels.names), 0))
         super().__init__(
-            scene, [self.new_name, add, self.pen, undo, self.smoothing, classify, self.path, save], (8.6, 4.4)
+            scene, [self.new_name, add, self.pen, undo, self.smoothing, classify, self.path, save], (8.2, 4.4)
         )
         self.smoothing.observe(lambda _: self._attempt(self.classify), "value")
 

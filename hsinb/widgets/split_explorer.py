@@ -46,7 +46,7 @@ class SplitExplorer(Explorer):
         self.window = widgets.IntSlider(9, 1, 31, 2, description="Model's window")
         self.seed = widgets.IntSlider(0, 0, 20, description="Seed")
         controls = [self.protocol, self.percent, self.buffer, self.block, self.window, self.seed]
-        super().__init__(scene, controls, (8.4, 3.2))
+        super().__init__(scene, controls, (8.2, 3.2))
         self._watch(controls)
         self.legend.value = legend_html(self.labels)
 

@@ -42,7 +42,7 @@ class SuperpixelExplorer(Explorer):
         self._settings: tuple = ()
         self._spectra: list[Any] = []
         controls = [self.method, self.guide, self.size, self.compactness]
-        super().__init__(scene, controls, (8.4, 3.2))
+        super().__init__(scene, controls, (8.2, 3.2))
         self._watch(controls)
 
     def _build(self) -> None:
