@@ -93,7 +93,7 @@ def _count_pairs(first: np.ndarray, down: np.ndarray, second: np.ndarray, across
 def evaluate(classes: ArrayLike, test: ArrayLike) -> Scores:
     """Score a class map on the labelled pixels of `test`. Classes are matched by name, or by id if they have none."""
     classes, test = as_labels(classes), as_labels(test)
-    if real_names(classes.names) and real_names(test.names) and not share_a_name(classes, test):
+    if real_names(classes.names) and real_names(test.names) and not share_a_name(classes.names, test.names):
         message = "The map and the test labels share no class name. To compare their ids, give np.asarray(test)."
         warnings.warn(message, stacklevel=2)
     classes = match_classes(classes, test.names)

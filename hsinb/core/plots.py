@@ -126,7 +126,7 @@ def _one_colour_a_class(panels: Mapping[str, Any]) -> dict[str, Any]:
     matched, known = dict(panels), list[LabelMap]()
     for title, panel in panels.items():
         if isinstance(panel, LabelMap) and _is_map(panel):
-            if alike := [other for other in known if share_a_name(other, panel)]:
+            if alike := [other for other in known if share_a_name(other.names, panel.names)]:
                 matched[title] = match_classes(panel, alike[-1].names, alike[-1].colours)
             known.append(matched[title])
     return matched

@@ -8,38 +8,74 @@ __all__ = ['read_labels']
 # %% ../../nbs/library/io/label_files.ipynb #7132f423
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..core.labels import LabelMap
-from ..core.paths import FileWarning, PathLike, about, existing
+import numpy as np
+
+from ..core.labels import LabelMap, match_classes, real_names, share_a_name
+from ..core.paths import FileWarning, PathLike, about, existing, listing
 from ..core.scene import Scene, SceneLike, as_scene
+from .label_values import attribute_names, means_unlabelled, spare_id
 from .rasterising import align_raster, bounds_of, draw_shapes
 from .scene_files import open_raster
 from .shape_files import TABLE_SUFFIXES, VECTOR_SUFFIXES, Shapes, read_points, read_regions, read_vector
+from .stored import Stored, in_memory
+
+_TRAIN_AND_TEST = (("TR", "TE"), ("TRLabel", "TSLabel"), ("train", "test"))
 
 
-def _read_shapes(path: Path, scene: Scene, field: str | None, layer: str | None) -> list[Shapes]:
+def _read_shapes(path: Path, scene: Scene, field: str | None, layer: str | None, crs: Any) -> list[Shapes]:
     if path.suffix.lower() in VECTOR_SUFFIXES:
-        return [read_vector(path, field, layer)]
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return [read_points(path, field, bounds_of(scene.shape, scene.transform))]
-    return read_regions(path)
+        groups = [read_vector(path, field, layer)]
+    elif path.suffix.lower() in TABLE_SUFFIXES:
+        groups = [read_points(path, field, bounds_of(scene.shape, scene.transform), scene.transform is not None, crs)]
+    else:
+        groups = read_regions(path)
+    for shapes in groups:
+        shapes.crs = shapes.crs if shapes.by_index else crs or shapes.crs
+    return groups
+
+
+def _open_labels(path: Path, variable: str | None, size: tuple[int, ...] | None) -> tuple[Stored, list[str]]:
+    """The label raster in a file. Where a benchmark gives a training and a test map instead, they are joined."""
+    try:
+        return open_raster(path, variable, labels=True, size=size), []
+    except ValueError:
+        for pair in _TRAIN_AND_TEST if variable is None else ():
+            with suppress(ValueError):
+                parts = [open_raster(path, name, labels=True) for name in pair]
+                train, test = (part.read(slice(0, part.shape[0]), slice(0, part.shape[1])) for part in parts)
+                if train.shape == test.shape and not ((train > 0) & (test > 0)).any():
+                    note = (
+                        "joined the training map {} and the test map {}. To keep them apart, read each with `variable=`"
+                    )
+                    return in_memory(np.where(train > 0, train, test), parts[0].form, path), [note.format(*pair)]
+        raise
 
 
 def _read_raster(
-    path: Path, scene: Scene | None, variable: str | None, crs: Any, no_data: float | None, names: Mapping[int, str]
-) -> LabelMap:
-    stored = open_raster(path, variable, labels=True, size=None if scene is None else scene.shape[:2])
+    path: Path, scene: Scene | None, variable: str | None, crs: Any, no_data: float | None, zero: str | None
+) -> tuple[LabelMap, list[str]]:
+    stored, notes = _open_labels(path, variable, None if scene is None else scene.shape[:2])
     if stored.shape[2] != 1:
         raise ValueError(
             f"it has {stored.shape[2]} bands, but a label raster has one, of ids. Save a picture as an indexed PNG."
         )
-    stored.crs, stored.no_data = crs or stored.crs, stored.no_data if no_data is None else no_data
-    own = {i: name for i, name in stored.names.items() if i != stored.no_data}
-    labels = LabelMap(align_raster(stored, scene), own | dict(names), stored.colours)
-    labels.sources = stored.sources
-    return labels
+    stored.crs, stored.names = crs or stored.crs, attribute_names(stored.sources[0]) | stored.names
+    labels, assumed = align_raster(stored, scene, no_data, zero)
+    return labels, notes + assumed
+
+
+def _named(labels: LabelMap, names: Mapping[int, str], notes: list[str]) -> LabelMap:
+    """The map numbered as in `names` if it shares a name with them, and otherwise renamed by id."""
+    own, given = real_names(labels.names), real_names(names)
+    if not share_a_name(own, given):
+        if renamed := [f"{own[i]} as {given[i]}" for i in own if i in given]:
+            notes.append(f"none of its class names is among those expected, so it went by id: {listing(renamed)}")
+        labels.names.update(given)
+    return match_classes(labels, names)
 
 
 def read_labels(
@@ -50,25 +86,32 @@ def read_labels(
     layer: str | None = None,  # Which layer of a GeoPackage, if it has several
     variable: str | None = None,  # Which array of a `.mat` or `.npz` file, if several could be the labels
     crs: Any = None,  # The labels' coordinate system, such as "EPSG:4326" or "pixels", if the file lacks it
-    no_data: float | None = None,  # The value of a raster that means unlabelled, besides 0
-    names: Mapping[int, str] | None = None,  # Names by id. Give another map's `names` to number text classes alike
+    no_data: float | None = None,  # A value that means unlabelled, if the file does not declare it
+    zero: str | None = None,  # "class" or "unlabelled": what 0 means, if the file leaves that open
+    names: Mapping[int, str] | None = None,  # Names by id. Give another map's `names` to number the classes alike
     single_class: bool = False,  # Accept labels that have only one class on the scene, such as a mask
 ) -> LabelMap:
     """A label map on the scene's grid, with class names and colours, and with each pixel's polygon in `fields`."""
-    path, grid, notes = existing(path), None if scene is None else as_scene(scene), list[str]()
+    if zero not in (None, "class", "unlabelled"):
+        raise ValueError(f'`zero` is "class" or "unlabelled"; got {zero!r}.')
+    path, grid, title = existing(path), None if scene is None else as_scene(scene), ""
+    names, zero = dict(names or {}), zero or ("unlabelled" if no_data == 0 else None)
+    if name_of_zero := names.pop(0, None):
+        zero = zero or ("unlabelled" if means_unlabelled(name_of_zero) else "class")
+        names |= {spare_id(names): name_of_zero} if zero == "class" else {}
     with about(path):
         if path.suffix.lower() in (".xls", ".xlsx", ".ods", ".roi"):
             raise ValueError("this format is not read. Save a spreadsheet as CSV, and ENVI's regions as XML.")
         if path.suffix.lower() not in (*VECTOR_SUFFIXES, *TABLE_SUFFIXES, ".xml"):
-            labels = _read_raster(path, grid, variable, crs, no_data, names or {})
+            labels, notes = _read_raster(path, grid, variable, crs, no_data, zero)
         elif grid is None:
             raise ValueError("polygons and points need a grid to lie on: call read_labels(path, scene).")
         else:
-            groups = _read_shapes(path, grid, field, layer)
-            for shapes in groups:
-                shapes.crs = shapes.crs if shapes.by_index else crs or shapes.crs
-            labels, notes = draw_shapes(groups, grid, names or {})
-            labels.sources = (path,)
+            groups = _read_shapes(path, grid, field, layer, crs)
+            labels, notes = draw_shapes(groups, grid, names, no_data, zero)
+            labels.sources, title = (path,), groups[0].title
+        labels = _named(labels, names, notes) if names else labels
+        labels.field = title
         if grid is not None and not len(ids := labels.classes):
             raise ValueError("it labels nothing: every pixel is 0, which means unlabelled.")
         if grid is not None and len(ids) == 1 and not single_class:

@@ -6,7 +6,7 @@
 __all__ = ['bounds_of', 'align_raster', 'draw_shapes']
 
 # %% ../../nbs/library/io/rasterising.ipynb #1b9d6e38
-import unicodedata
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,10 +15,10 @@ import numpy as np
 import shapely
 
 from ..core.cubes import strips
-from ..core.labels import LabelMap, as_ids, map_of, patch_numbers
+from ..core.labels import CLASS_0, LabelMap, map_of, name_key, number_in, patch_numbers, real_names
 from ..core.paths import listing
 from ..core.scene import Scene
-from .calibration import equals_no_data
+from .label_values import ASK_ZERO, Ids, raster_ids, spare_id, zero_note
 from .shape_files import PIXELS, Shapes, class_number
 from .stored import Stored
 
@@ -42,42 +42,40 @@ def _missed(bounds: Sequence[float], crs: Any, scene: Scene) -> ValueError:
     )
 
 # %% ../../nbs/library/io/rasterising.ipynb #1d2c93b6
-def _ids(stored: Stored, mask: np.ndarray | None, rows: slice, cols: slice) -> np.ndarray:
-    values = stored.read(rows, cols)[..., 0]
-    blank = np.zeros(values.shape, bool) if stored.no_data is None else equals_no_data(values, stored.no_data)
-    if mask is not None:
-        blank |= ~mask[rows, cols]
-    if stored.no_data or mask is not None:
-        values = np.where(blank, 0, values)
-    if values.dtype.kind != "u" and (values < 0).any():
-        raise ValueError(
-            f"class ids cannot be negative. If {np.nanmin(values):g} means unlabelled, give it as `no_data=`."
-        )
-    return as_ids(values)
+def _window(stored: Stored, scene: Scene, rows: slice) -> tuple[slice, slice]:
+    """The part of a raster that covers some rows of the scene; it may be empty."""
+    from rasterio import Affine, warp
+
+    area = bounds_of((rows.stop - rows.start, scene.shape[1]), scene.transform @ Affine.translation(0, rows.start))
+    if stored.crs and scene.crs and stored.crs != scene.crs:
+        area = warp.transform_bounds(scene.crs, stored.crs, *area)
+    left, bottom, right, top = area
+    corners = np.array(~stored.transform @ (np.array([left, right] * 2), np.repeat([top, bottom], 2)))[::-1]
+    first = np.maximum(np.floor(corners.min(axis=1)) - 1, 0)
+    last = np.minimum(np.ceil(corners.max(axis=1)) + 1, stored.shape[:2])
+    if not (first < last).all():
+        return slice(0, 0), slice(0, 0)
+    return slice(int(first[0]), int(last[0])), slice(int(first[1]), int(last[1]))
 
 
-def _warped(stored: Stored, mask: np.ndarray | None, scene: Scene, rows: slice) -> np.ndarray:
+def _warped(stored: Stored, read: Ids, scene: Scene, rows: slice) -> np.ndarray:
     """The ids at the centres of the pixels in some rows of the scene."""
     from rasterio import Affine, warp
 
     source, target = (stored.crs, scene.crs) if stored.crs and scene.crs else ("EPSG:3857",) * 2  # any one system
-    aligned = np.zeros((rows.stop - rows.start, scene.shape[1]), np.int32)
-    area = bounds_of(aligned.shape, place := scene.transform @ Affine.translation(0, rows.start))
-    left, bottom, right, top = area if source == target else warp.transform_bounds(target, source, *area)
-    corners = np.array(~stored.transform @ (np.array([left, right] * 2), np.repeat([top, bottom], 2)))[::-1]
-    first = np.maximum(np.floor(corners.min(axis=1)) - 1, 0)
-    last = np.minimum(np.ceil(corners.max(axis=1)) + 1, stored.shape[:2])
-    if (first < last).all():
-        down, across = (slice(int(a), int(b)) for a, b in zip(first, last))
+    aligned, (down, across) = np.zeros((rows.stop - rows.start, scene.shape[1]), np.int32), _window(stored, scene, rows)
+    if down.stop and (ids := read(down, across)).any():
         grid = stored.transform @ Affine.translation(across.start, down.start)
-        if (ids := _ids(stored, mask, down, across)).any():
-            warp.reproject(ids, aligned, src_transform=grid, src_crs=source, dst_transform=place, dst_crs=target)
+        place = scene.transform @ Affine.translation(0, rows.start)
+        warp.reproject(ids, aligned, src_transform=grid, src_crs=source, dst_transform=place, dst_crs=target)
     return aligned
 
 
-def align_raster(stored: Stored, scene: Scene | None) -> np.ndarray:
-    """The ids of a label raster on the scene's grid, or on its own if there is no scene."""
-    size, mask = stored.shape[:2], None if stored.mask is None else stored.mask()
+def align_raster(
+    stored: Stored, scene: Scene | None, no_data: float | None, zero: str | None
+) -> tuple[LabelMap, list[str]]:
+    """A label raster on the scene's grid, or on its own if there is no scene, and notes on what was assumed."""
+    size = stored.shape[:2]
     placed = scene if scene is not None and scene.transform is not None and stored.transform is not None else None
     if placed is not None and (size, stored.transform, stored.crs) == (placed.shape[:2], placed.transform, placed.crs):
         placed = None  # it is on the scene's grid already
@@ -86,50 +84,63 @@ def align_raster(stored: Stored, scene: Scene | None) -> np.ndarray:
             "They may be transposed." if size[::-1] == scene.shape[:2] else "To be aligned, both need a georeference."
         )
         raise ValueError(f"the labels have shape {size}, but the scene has {scene.shape[:2]} pixels. {hint}")
+    counted = slice(0, size[0]), slice(0, size[1])
+    if placed is not None and size[0] * size[1] > 2**26:  # such as the land cover of a whole country
+        counted = _window(stored, placed, slice(0, placed.shape[0]))
+    read, names, colours, notes = raster_ids(stored, counted, no_data, zero)
     aligned = np.zeros(size if scene is None else scene.shape[:2], np.int32)
     for rows in strips((*aligned.shape, 4)):
-        ids = _ids(stored, mask, rows, slice(0, size[1])) if placed is None else _warped(stored, mask, placed, rows)
+        ids = read(rows, slice(0, size[1])) if placed is None else _warped(stored, read, placed, rows)
         used = ids.any(axis=1)
         aligned[rows][used] = ids[used]  # rows that are never written take no memory
     if placed is not None and not aligned.any():
         raise _missed(bounds_of(size, stored.transform), stored.crs, placed)
-    return aligned
+    return LabelMap(aligned, names, colours, sources=stored.sources), notes
 
 # %% ../../nbs/library/io/rasterising.ipynb #083ad74f
-_NO_ID = ("na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
+_MISSING = re.compile(r"|NA|na|NaN|nan|NULL|null|[-?]|(?i:#?n/a|n\.a\.|<na>|<null>)|#[A-Z/0]+[!?]")  # Na is sodium
 
 
-def _gist(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+def _whole_numbers(texts: list[str]) -> dict[str, int]:
+    """The ids among the classes. Numbers that cannot be ids are an error, unless they stand among names."""
+    found = {text: number_in(text) if (number := class_number(text)) is None else number for text in texts}
+    numbers = {text: float(number) for text, number in found.items() if number is not None}
+    odd = [text for text, number in numbers.items() if not (0 <= number < 10**9 and number.is_integer())]
+    if odd and len(numbers) == len(texts):
+        raise ValueError(
+            f"class ids are whole numbers from 0; found {listing(odd, 3)}. Is `field=` the right one? "
+            "Give a value that means unlabelled as `no_data=`."
+        )
+    return {} if odd else {text: int(number) for text, number in numbers.items()}
 
 
 def _number_classes(
-    classes: list[str], known: Mapping[int, str], notes: list[str]
+    classes: list[str], known: Mapping[int, str], unlabelled: list[float], notes: list[str]
 ) -> tuple[np.ndarray, dict[int, str]]:
-    counts = Counter(classes)
-    words = [text for text in counts if text and class_number(text) is None]
-    among_ids = len(words) < len(counts) - ("" in counts) and all(_gist(word) in _NO_ID for word in words)
-    if blank := sum(counts.pop(text, 0) for text in ["", *words * among_ids]):
+    counts, names = Counter(classes), dict(known)
+    missing = [text for text in counts if _MISSING.fullmatch(text)]
+    words = [text for text in counts if text not in missing and class_number(text) is None and number_in(text) is None]
+    if len(words) + len(missing) < len(counts) and set(map(name_key, words)) <= {"none", "na", "nan", "null"}:
+        missing += words  # among names, `None` may be a class, as in a scale of damage
+    if blank := sum(counts.pop(text) for text in missing):
         notes.append(f"{blank} of {len(classes)} shapes have no class and were left out")
-    numbers = {text: class_number(text) for text in counts}
-    if None not in numbers.values():
-        if odd := [text for text, n in numbers.items() if n is None or n < 0 or n >= 2**31 or not n.is_integer()]:
-            raise ValueError(f"class ids are whole numbers from 1; found {listing(odd, 3)}. Is `field=` the right one?")
-        ids, names = {text: int(number or 0) for text, number in numbers.items()}, dict(known)
-        if zeros := sum(counts[text] for text, i in ids.items() if i == 0):
-            notes.append(f"{zeros} shapes have class 0, which means unlabelled; renumber it if it is a real class")
-    else:
-        spelling = {_gist(text): text for text, _ in reversed(counts.most_common())}
-        if merged := [text for text in counts if text != spelling[_gist(text)]]:
-            notes.append("read " + listing(f"{text} as {spelling[_gist(text)]}" for text in merged))
-        by_name = {_gist(name): i for i, name in known.items()}
-        new = dict(enumerate(sorted(set(spelling) - set(by_name)), max(known, default=0) + 1))
-        by_name |= {name: i for i, name in new.items()}
-        ids, names = (
-            {text: by_name[_gist(text)] for text in counts},
-            {**known, **{i: spelling[n] for i, n in new.items()}},
-        )
-    return np.array([ids.get(text, 0) for text in classes], np.int32), names
+    texts = [text for text, _ in counts.most_common() if class_number(text) not in unlabelled]
+    ids = {} if set(texts) <= set(real_names(known).values()) else _whole_numbers(texts)
+    spare = spare_id([*ids.values()])
+    if zeros := [text for text, i in ids.items() if i == 0]:
+        ids |= dict.fromkeys(zeros, spare)
+        names[spare] = names.pop(0, names.get(spare, CLASS_0))
+    spelling = {name_key(text): text for text in reversed(texts) if text not in ids}
+    if merged := [text for text in texts if text not in ids and text != spelling[name_key(text)]]:
+        notes.append("read " + listing(f"{text} as {spelling[name_key(text)]}" for text in merged))
+    by_name = {name_key(name): i for i, name in real_names(names).items()}
+    unknown = sorted((name for key, name in spelling.items() if key not in by_name), key=str.casefold)
+    new = dict(enumerate(unknown, max([spare if ids else 0, *names]) + 1))
+    if new and (ids or known):
+        notes.append(f"these names are classes of their own: {listing(f'{name} (id {i})' for i, name in new.items())}")
+    by_name |= {name_key(name): i for i, name in new.items()}
+    ids |= {text: by_name[name_key(text)] for text in texts if text not in ids}
+    return np.array([ids.get(text, 0) for text in classes], np.int32), names | new
 
 
 def _to_pixels(shapes: Shapes, scene: Scene) -> np.ndarray:
@@ -194,11 +205,25 @@ def _fields(
     return map_of(fields, pixels, size)
 
 
-def draw_shapes(groups: list[Shapes], scene: Scene, known: Mapping[int, str]) -> tuple[LabelMap, list[str]]:
-    """The label map of the shapes, and notes on what was left out. Names in `known` keep their ids."""
-    notes: list[str] = []
+def draw_shapes(
+    groups: list[Shapes],
+    scene: Scene,
+    known: Mapping[int, str],  # Classes given as text take these ids
+    no_data: float | None = None,
+    zero: str | None = None,
+) -> tuple[LabelMap, list[str]]:
+    """The label map of the shapes, and notes on what was assumed or left out."""
+    notes, texts = (
+        [note for shapes in groups for note in shapes.notes],
+        [t for shapes in groups for t in shapes.classes],
+    )
     size, own = scene.shape[:2], {i: name for shapes in groups for i, name in shapes.names.items()}
-    classes, names = _number_classes([text for shapes in groups for text in shapes.classes], own | dict(known), notes)
+    if zero is None and len(texts) >= size[0] * size[1] and 0 in map(class_number, set(texts)):
+        raise ValueError(f"it lists every pixel, so 0 may be a class or may mean unlabelled. {ASK_ZERO}")
+    unlabelled = [value for value in (no_data, 0 if zero == "unlabelled" else None) if value is not None]
+    classes, names = _number_classes(texts, own or known, unlabelled, notes)
+    if zero is None and 0 in map(class_number, set(texts)):
+        notes.append(zero_note(classes[list(map(class_number, texts)).index(0)]))
     if not classes.any():
         raise ValueError("no shape has a class. Is `field=` the right one?")
     parts, of = shapely.get_parts(np.concatenate([_to_pixels(shapes, scene) for shapes in groups]), return_index=True)

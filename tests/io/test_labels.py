@@ -1,8 +1,12 @@
 import json
 import struct
+import warnings
+import zipfile
 
 import numpy as np
+import pyogrio
 import pytest
+import rasterio.shutil
 import rasterio.warp
 from PIL import Image
 from rasterio import Affine
@@ -66,12 +70,88 @@ def test_a_raster_on_another_grid_is_aligned(tiff, placed):
     assert np.array_equal(hsinb.read_labels(tiff(degrees[0], crs="EPSG:4326", transform=transform), scene), ids)
 
 
-def test_raster_no_data_is_unlabelled(tiff, placed):
-    ids = boxes_as(1, 2, -1).astype("i2")
-    assert np.array_equal(hsinb.read_labels(tiff(ids, nodata=-1), placed[0]), ids.clip(0))
-    with pytest.raises(ValueError, match="If -1 means unlabelled"):
-        hsinb.read_labels(tiff(ids), placed[0])
-    assert np.array_equal(hsinb.read_labels(tiff(ids), no_data=-1), ids.clip(0))
+@pytest.mark.parametrize("declared", [True, False])
+@pytest.mark.parametrize("fill, kind", [(255, "u1"), (65535, "u2"), (-1, "i2"), (-9999, "f4"), (-3.4e38, "f4"), (np.nan, "f4")])
+def test_a_background_that_is_not_zero(tiff, placed, fill, kind, declared):
+    def read(*ids, **options):
+        values = np.where(boxes_as(1, 1, 1), boxes_as(*ids), fill).astype(kind)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            labels = hsinb.read_labels(tiff(values, nodata=fill if declared else None), placed[0], **options)
+        return labels, " ".join(str(warning.message) for warning in caught)
+
+    labels, said = read(1, 2, 2)
+    assert np.array_equal(labels, boxes_as(1, 2, 2)) and ("as unlabelled" in said) == (not declared and fill == fill)
+    labels, said = read(0, 1, 2)
+    assert np.array_equal(labels, boxes_as(100, 1, 2)) and labels.names[100] == "Class 0" and "the id 100" in said
+    assert np.array_equal(read(0, 1, 2, zero="unlabelled")[0], boxes_as(0, 1, 2))
+    assert read(0, 1, 2, names={0: "Water", 1: "Oats"})[0].names == {1: "Oats", 2: "Class 2", 100: "Water"}
+
+
+def test_zero_beside_another_no_data_value(tiff, placed):
+    thirds = (np.indices((28, 32))[1] // 11).astype("u1")
+    with pytest.raises(ValueError, match='308 pixels that are 0 may be a class.*zero="class"'):
+        hsinb.read_labels(tiff(thirds, nodata=255))
+    assert hsinb.read_labels(tiff(thirds, nodata=255), zero="class").counts() == {1: 308, 2: 280, 100: 308}
+    assert np.array_equal(hsinb.read_labels(tiff(thirds)), thirds)
+    for options in ({}, {"nodata": -1}):
+        with pytest.warns(FileWarning) as caught:
+            labels = hsinb.read_labels(tiff(boxes_as(1, 2, -1).astype("i2"), **options), placed[0])
+        assert np.array_equal(labels, boxes_as(1, 2, 0)) and "0 fills 96% of it" in str(caught[-1].message)
+    with pytest.raises(ValueError, match="If -2 means unlabelled"):
+        hsinb.read_labels(tiff(boxes_as(1, -2, -1).astype("i2")))
+
+
+def test_a_raster_that_names_its_zero(envi):
+    ids = boxes_as(1, 2, 255).astype("u1")[..., None]
+    path = envi(ids, "class names = {Unclassified, Oats, Rye}", data_ignore_value=255)
+    assert np.array_equal(hsinb.read_labels(path), boxes_as(1, 2, 0))
+    path = envi(ids % 255, "class names = {Water, Oats, Rye}")
+    with pytest.raises(ValueError, match="it calls 0 `Water`.*zero="):
+        hsinb.read_labels(path)
+    assert hsinb.read_labels(path, zero="class").names == {1: "Oats", 2: "Rye", 100: "Water"}
+
+
+def test_255_may_be_a_class(tiff, tmp_path):
+    for ids in (boxes_as(255, 255, 255), boxes_as(85, 170, 255)):
+        assert np.array_equal(hsinb.read_labels(tiff(ids.astype("u1"))), ids)
+    ids = boxes_as(1, 2, 255).astype("u1")
+    assert np.array_equal(hsinb.read_labels(tiff(ids), no_data=0), ids)
+    assert np.array_equal(hsinb.read_labels(hsinb.write_map(tmp_path / "own.hdr", ids)), ids)
+    assert np.array_equal(hsinb.read_labels(hsinb.write_map(tmp_path / "own.png", ids)), ids)
+
+
+@pytest.mark.parametrize("form", ["QGIS", "ERDAS", "ArcGIS"])
+def test_names_in_a_raster_attribute_table(tiff, tmp_path, form):
+    names = {0: "Water", 1: "Forêt", 2: "Rye"}
+    path = tiff(np.where(boxes_as(1, 1, 1), boxes_as(0, 1, 2), 255).astype("u1"), nodata=255)
+    if form == "ArcGIS":
+        columns = [np.array([2, 0, 1]), np.array([12.0, 16, 12]), np.array(["Rye", "Water", "Forêt"], object)]
+        pyogrio.raw.write(tmp_path / "x.tif.vat.dbf", None, columns, ["Value", "Count", "Cover_de"], driver="ESRI Shapefile")
+    else:
+        fields = [("Wert", 0, 5), ("Farbe", 2, 0), ("Klasse", 2, 2)][form == "ERDAS" :]
+        field = '<FieldDefn index="{}"><Name>{}</Name><Type>{}</Type><Usage>{}</Usage></FieldDefn>'
+        rows = [(i, "red", name)[form == "ERDAS" :] for i, name in names.items()][:: -1 if form == "QGIS" else 1]
+        table = "".join(field.format(i, *each) for i, each in enumerate(fields)) + "".join(
+            f'<Row index="{i}">' + "".join(f"<F>{cell}</F>" for cell in row) + "</Row>" for i, row in enumerate(rows)
+        )
+        band = f'<PAMRasterBand band="1"><GDALRasterAttributeTable>{table}</GDALRasterAttributeTable></PAMRasterBand>'
+        (tmp_path / "x.tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>", "utf-8")
+        if form == "ERDAS":
+            rasterio.shutil.copy(path, path := tmp_path / "y.img", driver="HFA")
+    with pytest.warns(FileWarning, match="0 is a class"):
+        labels = hsinb.read_labels(path)
+    assert np.array_equal(labels, boxes_as(100, 1, 2)) and labels.names == {1: "Forêt", 2: "Rye", 100: "Water"}
+
+
+def test_a_training_and_a_test_map_in_one_file(tmp_path, placed):
+    savemat(path := tmp_path / "x.mat", {"input": placed[0].cube, "TR": boxes_as(1, 2, 0), "TE": boxes_as(0, 0, 2)})
+    with pytest.warns(FileWarning, match="joined the training map TR and the test map TE.*variable="):
+        assert np.array_equal(hsinb.read_labels(path, placed[0]), boxes_as(1, 2, 2))
+    assert np.array_equal(hsinb.read_labels(path, placed[0], variable="TR"), boxes_as(1, 2, 0))
+    savemat(path, {"TR": boxes_as(1, 2, 1), "TE": boxes_as(0, 0, 2)})
+    with pytest.raises(ValueError, match="TR.*TE.*variable="):
+        hsinb.read_labels(path, placed[0])
 
 
 def test_rasters_that_do_not_fit_are_refused(tmp_path, tiff, placed):
@@ -118,6 +198,80 @@ def test_two_files_can_be_numbered_alike(vector, placed):
     path = vector(BOXES[1:], "test.gpkg", label=["Rye", "Wheat"])
     assert hsinb.evaluate(train, hsinb.read_labels(path, placed[0])).oa == 1
     assert hsinb.read_labels(path, placed[0], names=train.names).classes.tolist() == [2, 3]
+
+
+def test_files_with_their_own_ids_take_the_given_numbering(vector, placed, tmp_path):
+    names = {1: "Oats", 2: "Rye", 3: "Wheat"}
+    raster = hsinb.write_map(tmp_path / "m.tif", hsinb.LabelMap(boxes_as(1, 2, 1), {1: "Wheat", 2: "oats"}), placed[0])
+    for path in (raster, vector(BOXES, class_id=[1, 2, 1], class_name=["Wheat", "oats", "Wheat"])):
+        labels = hsinb.read_labels(path, placed[0], names=names)
+        assert np.array_equal(labels, boxes_as(3, 1, 3)) and labels.names == names
+        with pytest.warns(FileWarning, match="went by id: Wheat as Weizen"):
+            assert hsinb.read_labels(path, placed[0], names={1: "Weizen"}).names == {1: "Weizen", 2: "oats"}
+
+
+@pytest.mark.parametrize(
+    "classes, ids, names, message",
+    [
+        ([0, 1, 2], (100, 1, 2), ["Class 1", "Class 2", "Class 0"], "0 is a class here, and has the id 100"),
+        ([0.0, 100.0, 2.0], (1000, 100, 2), ["Class 2", "Class 100", "Class 0"], "has the id 1000"),
+        (["3", "12", "mixed"], (3, 12, 101), ["Class 3", "Class 12", "mixed"], r"mixed \(id 101\)"),
+        (["wheat", "rye", "NA"], (2, 1, 0), ["rye", "wheat"], "1 of 3 shapes have no class"),
+        (["None", "Some", "#N/A"], (1, 2, 0), ["None", "Some"], "1 of 3 shapes have no class"),
+        (["Class 10", "Class 2", "None"], (10, 2, 0), ["Class 2", "Class 10"], "1 of 3 shapes have no class"),
+    ],
+)
+def test_every_drawn_class_is_kept_under_its_id(vector, placed, classes, ids, names, message):
+    with pytest.warns(FileWarning, match=message):
+        labels = hsinb.read_labels(vector(BOXES, label=classes), placed[0])
+    assert np.array_equal(labels, boxes_as(*ids)) and list(labels.names.values()) == names
+
+
+def test_shapes_numbered_from_zero(vector, placed, tmp_path):
+    warnings.filterwarnings("ignore", ".*0 is a class")
+    path = vector(BOXES, class_id=[0, 1, 2], class_name=["Water", "Oats", "Rye"])
+    named = hsinb.read_labels(path, placed[0])
+    assert named.names == {1: "Oats", 2: "Rye", 100: "Water"}
+    assert np.array_equal(hsinb.read_labels(path, placed[0], zero="unlabelled"), boxes_as(0, 1, 2))
+    assert np.array_equal(hsinb.read_labels(path, placed[0], no_data=2), boxes_as(100, 1, 0))
+    plain, wide = (hsinb.read_labels(vector(BOXES, f"{i}.gpkg", label=[0, 1, i]), placed[0]) for i in (2, 100))
+    assert hsinb.evaluate(named, plain).oa == hsinb.evaluate(np.asarray(plain), plain).oa == 1
+    assert hsinb.evaluate(wide, plain).recall == {1: 1, 2: 0, 100: 1}
+    (tmp_path / "all.csv").write_text("row,col,class\n0,0,0\n0,1,1\n1,0,2\n1,1,0")
+    with pytest.raises(ValueError, match="lists every pixel.*zero="):
+        hsinb.read_labels(tmp_path / "all.csv", np.ones((2, 2, 3)))
+
+
+def test_the_field_that_was_used_is_said(vector, placed):
+    assert "from the field `Crop`" in repr(hsinb.read_labels(vector(BOXES, Crop=[1, 2, 1]), placed[0]))
+    path = vector(BOXES, "g.gpkg", surveyor=["A", "B", "A"])
+    with pytest.warns(FileWarning, match=r"took the field `surveyor` \(A, B\) as the class.*field="):
+        hsinb.read_labels(path, placed[0])
+    assert hsinb.read_labels(path, placed[0], field="surveyor").field == "surveyor"
+
+
+@pytest.mark.parametrize("folder", ["plain", "new!;"])
+@pytest.mark.parametrize("name", ["f!.shp", "f;2.gpkg", "f!.geojson"])
+def test_odd_paths_zipped_folders_and_undeclared_utf8(vector, placed, tmp_path, folder, name):
+    written = vector(BOXES, "f." + name.split(".")[1], label=["Blé", "水稻", "Blé"])
+    written.with_suffix(".cpg").unlink(missing_ok=True)
+    files = list(tmp_path.iterdir())
+    (folder := tmp_path / folder).mkdir()
+    with zipfile.ZipFile(folder / "all.zip", "w") as archive:
+        for file in files:
+            moved = file.rename((folder / name).with_suffix(file.suffix))
+            archive.write(moved, f"survey 2/{moved.name}")
+            archive.writestr(f"__MACOSX/survey 2/._{file.name}", "x")
+    for path in (folder / name, folder / "all.zip"):
+        labels = hsinb.read_labels(path, placed[0])
+        assert np.array_equal(labels, boxes_as(1, 2, 1)) and labels.names == {1: "Blé", 2: "水稻"}
+
+
+def test_a_shapefile_in_latin_1_with_no_cpg(vector, placed):
+    path = vector(BOXES, "f.shp", label=["Bl_", "Rye", "Rye"])
+    path.with_suffix(".cpg").unlink()
+    path.with_suffix(".dbf").write_bytes(path.with_suffix(".dbf").read_bytes().replace(b"Bl_", b"Bl\xe9"))
+    assert hsinb.read_labels(path, placed[0]).names == {1: "Blé", 2: "Rye"}
 
 
 def test_holes_parts_and_points(vector, placed):
@@ -205,13 +359,13 @@ def test_envi_regions(tmp_path, placed):
 @pytest.mark.parametrize(
     "text",
     [
-        "row,col,class\n3,4,Blé\n20,9,NA\n",
-        "# id,row,col,class\n,px,px,\n1,3,4,Blé\0\n# 2,5,5,Rye\n3,20,9,NA\nTotal,23,13,2\n",
-        "Visits, May 2019\n\n Class , Column , Row ,\nBlé,4,3,\n,,,\nNA,9.0,20.0,\nTotal: 2,,,\n",
-        'sep=;\nid;X (m);Y (m);label;notes\n1;500090,5;4479930,0;Blé;"a; b"\n2;500.190,0;4.479.590;NA;\n',
-        'easting,northing,crop\n"500,090","4,479,930",Blé\n"500,190","4,479,590","NA"',
-        "x\ty\tspecies\n500080\t4479940\tBlé\n5.0019e5\t4479590\tNA\n",
-        "latitude,longitude,class\n{0[1][0]},{0[0][0]},Blé\n{0[1][1]},{0[0][1]},NA\n",
+        "row,col,class\n3,4,Blé\n20,9,Na\n",
+        "# id,row,col,class\n,px,px,\n1,3,4,Blé\0\n# second day\n3,20,9,Na\nTotal,23,13,2\n",
+        "Visits, May 2019\n\n Class , Column , Row ,\nBlé,4,3,\n,,,\nNa,9.0,20.0,\nTotal: 2,,,\n",
+        'sep=;\nid;X (m);Y (m);label;notes\n1;500090,5;4479930,0;Blé;"a; b"\n2;500.190,0;4.479.590;Na;\n',
+        'easting,northing,crop\n"500,090","4,479,930",Blé\n"500,190","4,479,590","Na"',
+        "x\ty\tspecies\n500080\t4479940\tBlé\n5.0019e5\t4479590\tNa\n",
+        "latitude,longitude,class\n{0[1][0]},{0[0][0]},Blé\n{0[1][1]},{0[0][1]},Na\n",
     ],
 )
 def test_tables_as_spreadsheets_save_them(tmp_path, placed, text):
@@ -220,7 +374,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, placed, text):
         (tmp_path / "p.csv").write_text(text, encoding, newline=newline)
         labels = hsinb.read_labels(tmp_path / "p.csv", placed[0])
         assert np.argwhere(labels).tolist() == [[3, 4], [20, 9]] and labels[3, 4] == 1
-        assert labels.names == {1: "Blé", 2: "NA"} and labels.fields is None
+        assert labels.names == {1: "Blé", 2: "Na"} and labels.fields is None
 
 
 @pytest.mark.parametrize(
@@ -243,6 +397,35 @@ def test_a_wrong_table_is_refused(tmp_path, placed, text, message):
     (tmp_path / "p.csv").write_text(text)
     with pytest.raises(ValueError, match=f"p.csv.*{message}"):
         hsinb.read_labels(tmp_path / "p.csv", placed[0])
+
+
+def test_a_row_with_valid_coordinates_is_a_point(tmp_path, placed):
+    path, text = tmp_path / "p.csv", "class,row,col\nTotal burn,4,7\nSum 2,5,9\n#A grade,6,2\nTotal,3,3\n"
+    for end in ("", "Total,18,21", "Total: 4 points,,", "# checked, twice"):
+        path.write_text(text + end)
+        assert np.argwhere(hsinb.read_labels(path, placed[0])).tolist() == [[3, 3], [4, 7], [5, 9], [6, 2]]
+    path.write_text(text + "# Sum 2,9,9")
+    with pytest.warns(FileWarning, match="as comments: 6"):
+        assert np.count_nonzero(hsinb.read_labels(path, placed[0])) == 4
+
+
+def test_map_coordinates_come_before_the_rows_of_a_trial(tmp_path, placed):
+    lon, lat = rasterio.warp.transform("EPSG:32616", "EPSG:4326", [500090, 500190], [4479930, 4479590])
+    for titles, first, second in [
+        ("x,y,easting,northing", "1,1,500090,4479930", "2,1,500190,4479590"),
+        ("x,y,lon,lat", f"1,1,{lon[0]},{lat[0]}", f"2,1,{lon[1]},{lat[1]}"),
+        ("easting,northing", "500090,4479930", "500190,4479590"),
+    ]:
+        (path := tmp_path / "p.csv").write_text(f"row,col,{titles},class\n1,1,{first},1\n1,2,{second},2")
+        assert np.argwhere(hsinb.read_labels(path, placed[0])).tolist() == [[3, 4], [20, 9]]
+        assert np.argwhere(hsinb.read_labels(path, placed[0], crs="pixels")).tolist() == [[1, 1], [1, 2]]
+    with pytest.raises(ValueError, match='`easting, northing` and `col, row`.*no georeference.*crs="pixels"'):
+        hsinb.read_labels(path, placed[0].cube)
+    path.write_text("row,col,x,y,class\n3,4,4.5,3.5,1\n20,9,9.5,20.5,2")
+    assert np.argwhere(hsinb.read_labels(path, placed[0].cube)).tolist() == [[3, 4], [20, 9]]
+    path.write_text("row,col,x,y,class\n3,4,0.5,1.5,1\n20,9,1.5,1.5,2")
+    with pytest.raises(ValueError, match="no georeference"):
+        hsinb.read_labels(path, placed[0].cube)
 
 
 def test_labels_are_the_same_when_laid_out_in_strips(tiff, vector, placed, monkeypatch):

@@ -124,12 +124,23 @@ def test_drawing_erasing_and_undoing(labeller):
     labeller.draw(square(-2, -2, 6))  # over the border, and over the other class
     labeller.pen.value = 0
     click(labeller, 21, 22)
-    assert labeller.labels.counts() == {1: 12, 2: 31} and labeller.labels.fields.max() == 3
+    assert labeller.labels.counts() == {1: 12, 2: 31}
     labeller.buttons["Undo"].click()
     labeller.buttons["Undo"].click()
-    assert np.array_equal(labeller.labels, before) and labeller.labels.fields.max() == 2
+    assert np.array_equal(labeller.labels, before)
     labeller.add_class(" North ")
     assert labeller.pen.value == 1 and len(labeller.labels.names) == 2
+
+
+def test_touching_strokes_are_one_field_before_and_after_saving(labeller, fields, tmp_path):
+    for corner in ((8, 24), (8, 27), (8, 26)):
+        labeller.draw(square(*corner))
+    labeller.save()
+    saved = hsinb.read_labels(tmp_path / "mine.tif", fields[0])
+    for seed in range(5):
+        train, test = hsinb.field_split(labeller.labels, 0.5, random_state=seed)
+        assert train[8:12, 24:].any() != test[8:12, 24:].any()
+        assert np.array_equal([train, test], hsinb.field_split(saved, 0.5, random_state=seed))
 
 
 def test_given_labels_are_not_changed(fields):
