@@ -96,8 +96,9 @@ def evaluate(classes: ArrayLike, test: ArrayLike) -> Scores:
     if real_names(classes.names) and real_names(test.names) and not share_a_name(classes.names, test.names):
         message = "The map and the test labels share no class name. To compare their ids, give np.asarray(test)."
         warnings.warn(message, stacklevel=2)
-    classes = match_classes(classes, test.names)
-    test = LabelMap(test, classes.names, protocol=test.protocol)
+    if classes.names != test.names:
+        classes = match_classes(classes, test.names)
+        test.names = classes.names  # `as_labels` made a new map, so the caller's keeps its names
     truth, predicted = scored_pixels(classes, test)
     names = {0: "No class"} | classes.names
     ids = np.array(sorted(names), np.int32)

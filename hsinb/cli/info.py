@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
             sample = scene.sample(5000)
             print(f"  values: {sample.min():.4g} to {sample.max():.4g} in a sample of {len(sample):,} pixels")
             if scene.n_bands == 1 and args.labels is None and set(sample.ravel().tolist()) <= set(range(256)):
-                print(repr(hsinb.read_labels(args.cube)))
+                print(repr(options.read_given_labels(argparse.Namespace(**vars(args) | {"labels": args.cube}), None)))
     if args.labels is not None:
         labels = options.read_given_labels(args, scene, single_class=True)
         print(repr(labels))

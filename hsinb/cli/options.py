@@ -10,6 +10,7 @@ __all__ = ['as_options', 'naming_options', 'band_numbers', 'add_cube', 'read_cub
 import argparse
 import ast
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,14 +21,14 @@ if TYPE_CHECKING:
     from hsinb.core.scene import Scene
 
 # %% ../../nbs/library/cli/options.ipynb #bde984c0
-_ARGUMENT = re.compile(r"`?\b(variable|wavelengths|no_data|drop_bands|field|layer|crs|trusted)=(\"pixels\"|0\b)?`?")
+_ARGUMENT = re.compile(r"`?\b(variable|wavelengths|no_data|drop_bands|field|layer|crs|zero|trusted)=(\"\w+\"|0\b)?`?")
 
 
 def as_options(text: str, of_labels: bool = False) -> str:
     """A message with each argument's name replaced by its option."""
 
     def option(match: re.Match[str]) -> str:
-        prefix = "label-" * (of_labels and match[1] in ("variable", "no_data"))
+        prefix = "label-" if of_labels and match[1] in ("variable", "no_data", "zero") else ""
         return f"--{prefix}{match[1].replace('_', '-')} {(match[2] or '').strip(chr(34))}".strip()
 
     return _ARGUMENT.sub(option, text).replace(" For a mask, give `single_class=True`.", "")
@@ -87,17 +88,21 @@ def add_labels(parser: argparse.ArgumentParser, purpose: str, required: bool = F
     group.add_argument("--layer", metavar="NAME", help="which layer of a GeoPackage")
     group.add_argument("--crs", help="their coordinate system, such as EPSG:4326 or pixels, if the file lacks it")
     group.add_argument("--label-variable", metavar="NAME", help="which array of a .mat or .npz file")
-    group.add_argument(
-        "--label-no-data", type=float, metavar="VALUE", help="a raster's value for unlabelled, besides 0"
-    )
+    group.add_argument("--label-no-data", type=float, metavar="VALUE", help="a value that means unlabelled")
+    group.add_argument("--label-zero", choices=["class", "unlabelled"], help="what 0 means, if the file leaves it open")
 
 
 def read_given_labels(args: argparse.Namespace, scene: "Scene | None", **more: Any) -> "LabelMap":
     from hsinb.io.label_files import read_labels
 
     options = {"field": args.field, "layer": args.layer, "crs": args.crs, "no_data": args.label_no_data}
-    with naming_options(of_labels=True):
-        return read_labels(args.labels, scene, variable=args.label_variable, **options, **more)
+    with naming_options(of_labels=True), warnings.catch_warnings(record=True) as caught:
+        labels = read_labels(args.labels, scene, variable=args.label_variable, zero=args.label_zero, **options, **more)
+    for warning in caught:
+        warnings.warn(as_options(str(warning.message), of_labels=True), warning.category, stacklevel=1)
+    if labels.field:
+        print(f"Classes from the field {labels.field} of {args.labels.name}", flush=True)
+    return labels
 
 # %% ../../nbs/library/cli/options.ipynb #1ab75f4b
 def add_dask(parser: argparse.ArgumentParser) -> None:

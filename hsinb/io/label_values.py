@@ -133,7 +133,7 @@ def raster_ids(
         if counts[0] and zero is None and not (name and means_unlabelled(name)):
             if fills or marked:
                 is_class = bool(name) or _zero_is_class(counts, marked, notes)
-            elif name:
+            elif name and colours.get(0) != "#000000":  # ENVI draws unclassified pixels black, in any language
                 raise ValueError(f"it calls 0 `{name}`, but 0 usually means unlabelled. {ASK_ZERO}")
         if is_class:
             spare = spare_id([*counts, *names.keys() - set(fills)])

@@ -226,6 +226,8 @@ def draw_shapes(
         notes.append(zero_note(classes[list(map(class_number, texts)).index(0)]))
     if not classes.any():
         raise ValueError("no shape has a class. Is `field=` the right one?")
+    if empty := sum(int((shapely.get_num_coordinates(shapes.geometries) == 0).sum()) for shapes in groups):
+        notes.append(f"{empty} of {len(texts)} shapes have no valid coordinates and were left out")
     parts, of = shapely.get_parts(np.concatenate([_to_pixels(shapes, scene) for shapes in groups]), return_index=True)
     parts, classes = parts[classes[of] > 0], classes[of][classes[of] > 0]
     left, top, right, bottom = shapely.bounds(parts).T

@@ -27,7 +27,7 @@ from hsinb.basics.splits import (
     spatial_folds,
 )
 from ..core.estimator import check_number
-from ..core.labels import LabelMap, as_labels
+from ..core.labels import LabelMap, as_labels, match_classes
 
 # %% ../../nbs/library/validation/protocols.ipynb #99d0b566
 def _published(name: str, labels: LabelMap, random_state: int | None = None) -> Split:
@@ -61,7 +61,7 @@ def _checked(labels: LabelMap, pair: Any) -> Split:
         raise ValueError(f"A split has shapes {train.shape} and {test.shape}, but the labels have {labels.shape}.")
     if shared := int(((train > 0) & (test > 0)).sum()):
         raise ValueError(f"A split has {shared:,} pixels in both its training and its test map.")
-    if any(side.max() > 1 and (side != labels)[side > 0].any() for side in (train, test)):
+    if any(side.max() > 1 and (match_classes(side, labels.names) != labels)[side > 0].any() for side in (train, test)):
         raise ValueError("The class ids of a split differ from the labels. To use it as masks, pass `side > 0`.")
     if isinstance(pair, Split):
         return pair

@@ -22,7 +22,6 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 
 from ..basics.baselines import PerPixel
-from ..basics.splits import field_ids
 from ..core.estimator import SceneClassifier, training_pixels
 from ..core.labels import LabelMap
 from ..core.plots import colour_image
@@ -59,7 +58,7 @@ class Labeller(Explorer):
     ) -> None:
         self._whole, self.model = as_scene(scene), model
         start = labels_on(scene, np.zeros(self._whole.shape[:2], int) if labels is None else labels)
-        self.labels = LabelMap(start.copy(), start.names, start.colours, field_ids(start).copy(), sources=start.sources)
+        self.labels = LabelMap(start.copy(), start.names, start.colours, sources=start.sources)
         self.classes: LabelMap | None = None
         self._history: list[tuple[np.ndarray, ...]] = []
         self._written: set[Path] = set()
@@ -85,7 +84,7 @@ class Labeller(Explorer):
             raise ValueError("Type a name for the new class first.")
         old = self.labels
         new = next((i for i, other in old.names.items() if other == name), max(old.names, default=0) + 1)
-        self.labels = LabelMap(old, old.names | {new: name}, old.colours, old.fields, sources=old.sources)
+        self.labels = LabelMap(old, old.names | {new: name}, old.colours, sources=old.sources)
         self.new_name.value = ""
         self._list_classes(new)
         return self._update()
@@ -101,9 +100,8 @@ class Labeller(Explorer):
         rows, cols = (index[self.scene.valid[rows, cols]] for index in (rows, cols))
         if not len(rows):
             raise ValueError("That outline holds no pixel with data. Drag around a region, or click one pixel.")
-        fields = np.asarray(self.labels.fields)
-        self._history.append((rows, cols, self.labels[rows, cols], fields[rows, cols]))
-        return self._paint(rows, cols, self.pen.value, fields.max() + 1 if self.pen.value else 0)
+        self._history.append((rows, cols, self.labels[rows, cols]))
+        return self._paint(rows, cols, self.pen.value)
 
     def undo(self) -> str:
         """Take back the last region."""
@@ -134,8 +132,8 @@ class Labeller(Explorer):
         self._written.update(files)
         return f"Saved {np.count_nonzero(self.labels):,} labelled pixels to {written.name}."
 
-    def _paint(self, rows: np.ndarray, cols: np.ndarray, ids: Any, fields: Any) -> str:
-        self.labels[rows, cols], np.asarray(self.labels.fields)[rows, cols] = ids, fields
+    def _paint(self, rows: np.ndarray, cols: np.ndarray, ids: Any) -> str:
+        self.labels[rows, cols] = ids
         if self.classes is not None:
             self.maps[1].set_title("Map (out of date: press Classify)", fontsize=10, y=1)
         return self._update()

@@ -6,6 +6,7 @@ import pytest
 import hsinb
 from hsinb.basics.scores import scored_pixels
 from hsinb.core.labels import LabelMap, match_classes
+from hsinb.validation.protocols import draw_splits
 
 CROPS = {1: "Maize", 2: "Bare soil", 5: "Wheat"}
 
@@ -52,3 +53,9 @@ def test_two_names_under_one_id_are_two_classes():
     assert hsinb.evaluate(classes, np.asarray(test)).names == classes.names
     with pytest.warns(UserWarning, match="share no class name"):
         assert hsinb.evaluate(classes, LabelMap(test, {1: "Mais", 2: "Weizen"})).oa == 0
+
+
+def test_a_given_split_may_be_numbered_otherwise():
+    labels, names = LabelMap([[1, 1, 2, 2]], CROPS), {1: "Bare soil", 2: "Maize"}
+    (split,) = draw_splits(labels, (LabelMap([[2, 0, 1, 0]], names), LabelMap([[0, 2, 0, 1]], names)), [0]).values()
+    assert split[0].train.tolist() == [[1, 0, 2, 0]]

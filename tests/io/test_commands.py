@@ -45,6 +45,19 @@ def test_settings_reach_the_model_and_notes_are_one_line(run, placed):
     assert status == 0 and err.startswith("hsinb: note: Drift") and err.count("\n") == 1
 
 
+def test_labels_are_matched_by_name_and_notes_name_the_options(run, placed, vector):
+    out = run("classify c.hdr -l f.gpkg -o map.tif -m crc --no-score --save-model m")[1]
+    assert "Classes from the field crop" in out
+    classes = hsinb.read_labels("map.tif")
+    names = {5 - i: name for i, name in classes.names.items()}
+    hsinb.write_map("other.tif", hsinb.LabelMap(np.where(classes, 5 - classes, 0), names), placed[0])
+    assert "OA 100.00%" in run("predict m c.hdr -o again.tif --labels other.tif")[1]
+    vector([box(x, 5, x + 2, 7) for x in (1, 5, 9)], "zero.gpkg", label=[0, 1, 2])
+    _, out, err = run("info c.hdr -l zero.gpkg")
+    assert "in 3 classes" in out and "--label-zero unlabelled" in err
+    assert "in 2 classes" in run("info c.hdr -l zero.gpkg --label-zero unlabelled")[1]
+
+
 def test_info(run):
     out = run("info c.hdr --labels f.gpkg --drop-bands 1,3-4")[1]
     assert all(text in out for text in ("28 x 32 pixels, 21 bands", "no data: 0.7%", "EPSG:32616", "1, 3-4", "Maize"))

@@ -106,6 +106,8 @@ def test_a_raster_that_names_its_zero(envi):
     ids = boxes_as(1, 2, 255).astype("u1")[..., None]
     path = envi(ids, "class names = {Unclassified, Oats, Rye}", data_ignore_value=255)
     assert np.array_equal(hsinb.read_labels(path), boxes_as(1, 2, 0))
+    path = envi(ids % 255, "class names = {Leer, Hafer, Roggen}\nclass lookup = {0, 0, 0, 3, 4, 5, 6, 7, 8}")
+    assert np.array_equal(hsinb.read_labels(path), boxes_as(1, 2, 0))
     path = envi(ids % 255, "class names = {Water, Oats, Rye}")
     with pytest.raises(ValueError, match="it calls 0 `Water`.*zero="):
         hsinb.read_labels(path)
@@ -289,6 +291,7 @@ def test_holes_parts_and_points(vector, placed):
         (Point(2.5, 2.5), "Rye", "overlap on 1 pixel", 27),
         (box(90, 2, 95, 4), "Rye", "1 of 3 shapes add no pixel", 28),
         (box(9.1, 9.1, 9.2, 9.2), "Rye", "1 of 3 shapes add no pixel", 28),
+        (None, "Rye", "1 of 3 shapes have no valid coordinates", 28),
         (box(9, 9, 10, 10), "", "1 of 3 shapes have no class", 28),
         (box(9, 9, 10, 10), "RYE", "read RYE as Rye", 29),
     ],
