@@ -102,7 +102,9 @@ def raster_ids(
 
     def values_and_blank(rows: slice, cols: slice) -> tuple[np.ndarray, np.ndarray]:
         values = stored.read(rows, cols)[..., 0]
-        blank = np.isnan(values) if mask is None else np.isnan(values) | ~mask[rows, cols]
+        blank = np.isnan(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
+        if mask is not None:
+            blank |= ~mask[rows, cols]
         for fill in fills:
             blank |= equals_no_data(values, fill)
         return values, blank

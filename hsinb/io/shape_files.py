@@ -82,6 +82,8 @@ def class_field(table: Mapping[str, Sequence[Any]], wanted: str | None) -> tuple
             numbers = {text: class_number(text) for text in set(ids)}
             if None not in numbers.values() and len(set(zip(ids, names))) == len(numbers) == len(set(names)):
                 return title, ids, {int(numbers[text] or 0): name for text, name in zip(ids, names) if name}
+    if not table:
+        raise ValueError("it has only coordinates. Add a field or column called `class`.")
     raise ValueError(f"cannot tell which field holds the class: {listing(titles or table)}. Choose one with `field=`.")
 
 
@@ -136,9 +138,10 @@ def read_vector(path: Path, wanted: str | None, layer: str | None) -> Shapes:
             f"its layers with shapes are: {listing(name for name, _ in layers)}. Choose one with `layer=`."
         )
     crs, geometries, table = read_layer(*chosen[0], files)
-    if not len(geometries):
-        raise ValueError("it holds no shapes.")
-    shapes = _labelled(shapely.from_wkb(geometries, on_invalid="fix"), table, wanted, crs)
+    geometries = shapely.from_wkb(geometries, on_invalid="fix")
+    if not len(shapely.get_coordinates(geometries)):
+        raise ValueError("it holds no shapes with valid coordinates.")
+    shapes = _labelled(geometries, table, wanted, crs)
     if shapes.crs == "EPSG:4326" and (np.abs(shapely.total_bounds(shapes.geometries)) > [360, 90, 360, 90]).any():
         shapes.crs = None  # GeoJSON that names no system is reported as degrees, whatever it holds
     return shapes

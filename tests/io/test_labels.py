@@ -71,7 +71,9 @@ def test_a_raster_on_another_grid_is_aligned(tiff, placed):
 
 
 @pytest.mark.parametrize("declared", [True, False])
-@pytest.mark.parametrize("fill, kind", [(255, "u1"), (65535, "u2"), (-1, "i2"), (-9999, "f4"), (-3.4e38, "f4"), (np.nan, "f4")])
+@pytest.mark.parametrize(
+    "fill, kind", [(255, "u1"), (65535, "u2"), (-1, "i2"), (-9999, "f4"), (-3.4e38, "f4"), (np.nan, "f4")]
+)
 def test_a_background_that_is_not_zero(tiff, placed, fill, kind, declared):
     def read(*ids, **options):
         values = np.where(boxes_as(1, 1, 1), boxes_as(*ids), fill).astype(kind)
@@ -129,7 +131,9 @@ def test_names_in_a_raster_attribute_table(tiff, tmp_path, form):
     path = tiff(np.where(boxes_as(1, 1, 1), boxes_as(0, 1, 2), 255).astype("u1"), nodata=255)
     if form == "ArcGIS":
         columns = [np.array([2, 0, 1]), np.array([12.0, 16, 12]), np.array(["Rye", "Water", "Forêt"], object)]
-        pyogrio.raw.write(tmp_path / "x.tif.vat.dbf", None, columns, ["Value", "Count", "Cover_de"], driver="ESRI Shapefile")
+        pyogrio.raw.write(
+            tmp_path / "x.tif.vat.dbf", None, columns, ["Value", "Count", "Cover_de"], driver="ESRI Shapefile"
+        )
     else:
         fields = [("Wert", 0, 5), ("Farbe", 2, 0), ("Klasse", 2, 2)][form == "ERDAS" :]
         field = '<FieldDefn index="{}"><Name>{}</Name><Type>{}</Type><Usage>{}</Usage></FieldDefn>'
@@ -336,6 +340,10 @@ def test_geojson_in_metres_that_names_no_system(vector, placed):
     path = vector(BOXES, "f.geojson", "EPSG:32616", label=[1, 2, 3])
     path.write_text(json.dumps({key: value for key, value in json.loads(path.read_text()).items() if key != "crs"}))
     assert np.array_equal(hsinb.read_labels(path, placed[0]), boxes_as(1, 2, 3))
+    point = {"type": "Point", "coordinates": ["500090", "4479930"]}
+    path.write_text(json.dumps({"type": "Feature", "properties": {"class": 1}, "geometry": point}))
+    with pytest.raises(ValueError, match="no shapes with valid coordinates"), warnings.catch_warnings(action="ignore"):
+        hsinb.read_labels(path, placed[0])
 
 
 def test_envi_regions(tmp_path, placed):
@@ -385,6 +393,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, placed, text):
     [
         ("3,4,1\n5,6,2", "no header row"),
         ("row,col,class", "no points"),
+        ("row,col\n3,4", "only coordinates"),
         ("row,col,class\n3,4,1\n28,6,2", "row 28, column 6 is outside.*from 0"),
         ("row,col,class\n3,four,1\n5,6,2", "line 2: 'four'"),
         ("row,col,class\n3,4,1\n5,,2", "line 3"),
