@@ -40,7 +40,7 @@ class Diffusion:
     def smoother(self, steps: np.ndarray) -> Callable[[np.ndarray, float], np.ndarray]:
         """A function that diffuses a finite float32 (rows, cols, ...) image in place, by about `sigma` pixels."""
         across, down, mass = self.graph(steps)
-        lines = {RIGHT: (across, mass), DOWN: (down.T.copy(), mass.T.copy())}
+        lines = {RIGHT: (across.T.copy(), mass.T.copy()), DOWN: (down, mass)}
         times = self.shrink ** np.arange(self.n_steps)
 
         def diffuse(image: np.ndarray, sigma: float) -> np.ndarray:

@@ -17,70 +17,81 @@ RIGHT, DOWN = (0, 1), (1, 0)
 OFFSETS = (RIGHT, (1, -1), DOWN, (1, 1))  # with their opposites, the eight neighbours
 
 
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _distances(first: np.ndarray, second: np.ndarray, across: int, joined: np.ndarray, out: np.ndarray) -> None:
+    """The distance from each `joined` pixel of `first` to the pixel of `second` that lies `across` to its right."""
+    for row in range(len(joined)):
+        for col in range(joined.shape[1]):
+            if joined[row, col]:
+                total, other = np.float32(0), np.uint64(col + across)
+                for b in range(first.shape[2]):
+                    total += (second[row, other, b] - first[row, col, b]) ** 2
+                out[row, col] = np.sqrt(total)
+
+
 def edge_steps(
     guide: np.ndarray,  # (rows, cols, bands), of floats
     valid: np.ndarray,  # (rows, cols), True where the guide has data
     offset: tuple[int, int],  # Which neighbour, as one of `OFFSETS`
-    along: float = 0,  # Raise it to find faint, long borders: differences are first averaged this far along the border
+    along: float = 0,  # For `RIGHT` and `DOWN`: differences are averaged this far along a border, to find faint ones
 ) -> np.ndarray:
     """(rows, cols): the distance from each pixel to its neighbour, which is infinite where either is missing."""
     if along and offset == RIGHT:  # the work is split by rows, so the border must run along them
         return edge_steps(guide.swapaxes(0, 1), valid.T, DOWN, along).T
     (down, across), (n_rows, n_cols) = offset, valid.shape
     here, there = slice(max(-across, 0), n_cols - max(across, 0)), slice(max(across, 0), n_cols + min(across, 0))
-    steps = np.full(valid.shape, np.inf, np.float32)
+    steps, joined = np.full(valid.shape, np.inf, np.float32), np.zeros((n_rows - down, n_cols), bool)
+    joined[:, here] = valid[: n_rows - down, here] & valid[down:, there]
 
     def measure(rows: slice) -> None:
-        first, second = (rows, here), (slice(rows.start + down, rows.stop + down), there)
-        joined = valid[first] & valid[second]
-        with np.errstate(over="ignore", invalid="ignore"):  # a pixel with no data may hold anything
-            change = guide[second] - guide[first]
-        change[~joined] = 0
+        first, second = guide[rows], guide[rows.start + down : rows.stop + down]
         if along:
-            change = gaussian_filter1d(change, along, axis=1, truncate=3)
-        np.sqrt(np.einsum("ijk,ijk->ij", change, change), out=steps[first], where=joined)
+            change = np.subtract(second, first, order="C")
+            change[~joined[rows]] = 0
+            first, second = np.zeros_like(change), gaussian_filter1d(change, along, axis=1, truncate=3)
+        _distances(first, second, across, joined[rows], steps[rows])
 
     on_cores(measure, batches(n_rows - down, max(1, 2**17 // guide[0].size)))
     return steps
 
 # %% ../../nbs/library/perception/pixel_graph.ipynb #8f29cb7e
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def _solve_lines(x: np.ndarray, links: np.ndarray, mass: np.ndarray, starts: np.ndarray, stride: int) -> None:
-    """Solve in place on lines of the (pixels, bands) array `x`, which begin at `starts` and go on by `stride`."""
-    (n_lines, length), n_bands = mass.shape, x.shape[1]
+def _solve_lines(x: np.ndarray, links: np.ndarray, mass: np.ndarray, lo: int, hi: int, gap: int, stride: int) -> None:
+    """Solve lines `lo` to `hi` of the (pixels, bands) array `x` in place. They start `gap` apart and go by `stride`."""
+    length, n_bands = len(mass), x.shape[1]
     carried, running = np.empty((length, 8), np.float32), np.zeros((8, n_bands), np.float32)
-    for first in range(0, n_lines, 8):  # each pixel waits for the one before it, so eight lines take turns
-        held, before, count = np.zeros(8, np.float32), np.zeros(8, np.float32), min(8, n_lines - first)
+    for first in range(lo, hi, 8):  # each pixel waits for the one before it, so eight lines take turns
+        held, before, count = np.zeros(8, np.float32), np.zeros(8, np.float32), min(8, hi - first)
         for i in range(length):  # elimination, arranged so that nothing is subtracted and float32 is enough
             for j in range(count):
-                line, at = first + j, np.uint64(starts[first + j] + i * stride)
-                total, link = held[j] + mass[line, i], links[line, i]
+                line, at = np.uint64(first + j), np.uint64((first + j) * gap + i * stride)
+                total, link = held[j] + mass[i, line], links[i, line]
                 scale = np.float32(1) / (total + link)
-                own, passed, carried[i, j] = mass[line, i] * scale, before[j] * scale, link * scale
+                own, passed, carried[i, j] = mass[i, line] * scale, before[j] * scale, link * scale
                 held[j], before[j] = total * carried[i, j], link
                 for b in range(n_bands):
                     x[at, b] = running[j, b] = own * x[at, b] + passed * running[j, b]
         for i in range(length - 1, -1, -1):
             for j in range(count):
-                at, share = np.uint64(starts[first + j] + i * stride), carried[i, j]
+                at, share = np.uint64((first + j) * gap + i * stride), carried[i, j]
                 for b in range(n_bands):
                     x[at, b] = running[j, b] = x[at, b] + share * running[j, b]
 
 
 def smooth_lines(
     image: np.ndarray,  # (rows, cols, ...), finite, float32 and in C order; it is overwritten
-    links: np.ndarray,  # (lines, length), float32: from each pixel to the next on its line, and 0 from the last
-    mass: np.ndarray,  # (lines, length), float32 and positive; a larger mass keeps a pixel nearer to its own value
+    links: np.ndarray,  # (length, lines), float32: from each pixel to the next on its line, and 0 from the last
+    mass: np.ndarray,  # (length, lines), float32 and positive; a larger mass keeps a pixel nearer to its own value
     offset: tuple[int, int],  # `RIGHT` if the lines are the rows, `DOWN` if they are the columns
 ) -> None:
     """Replace each row or column x of `image` by the solution u of (M + L) u = M x."""
-    flat, n_cols = image.reshape(mass.size, -1), image.shape[1]
-    start, stride = (n_cols, 1) if offset == RIGHT else (1, n_cols)
+    flat, n_cols, n_lines = image.reshape(mass.size, -1), image.shape[1], mass.shape[1]
+    gap, stride = (n_cols, 1) if offset == RIGHT else (1, n_cols)
 
     def solve(lines: slice) -> None:
-        _solve_lines(flat, links[lines], mass[lines], start * np.arange(lines.start, lines.stop), stride)
+        _solve_lines(flat, links, mass, lines.start, lines.stop, gap, stride)
 
-    on_cores(solve, batches(len(mass), 8 * max(1, 2**16 * len(mass) // flat.size)))
+    on_cores(solve, batches(n_lines, 8 * max(1, 2**16 * n_lines // flat.size)))
 
 # %% ../../nbs/library/perception/pixel_graph.ipynb #07eb7227
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")

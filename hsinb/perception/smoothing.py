@@ -18,17 +18,20 @@ from .windows import map_windows
 # %% ../../nbs/library/perception/smoothing.ipynb #b70311ad
 @njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 def exponential_kernel(decay: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The links and masses with which `smooth_lines` weights pixels by the product of the (lines, length) decays."""
-    links, mass, one = np.empty_like(decay), np.empty_like(decay), np.float32(1)
-    for line in range(len(decay)):
-        q, m, before, after = decay[line], mass[line], one, one
-        for i in range(len(q)):
-            m[i], before = before, one + q[i] * before
-        for i in range(len(q) - 1, -1, -1):
-            m[i], after = m[i] + q[i] * after, one + q[i] * after
-        for i in range(len(q) - 1):
-            links[line, i] = m[i] * m[i + 1] * q[i] / max((one - q[i]) * (one + q[i]), np.float32(1e-12))
-        links[line, -1] = 0
+    """The links and masses with which `smooth_lines` weights pixels by the product of the (length, lines) decays."""
+    (length, n_lines), one = decay.shape, np.float32(1)
+    links, mass, after = np.zeros_like(decay), np.ones_like(decay), np.ones(n_lines, np.float32)
+    for i in range(length - 1):
+        here, below, decays = mass[i], mass[i + 1], decay[i]
+        for j in range(n_lines):
+            below[j] += decays[j] * here[j]
+    for i in range(length - 2, -1, -1):
+        here, below, decays, out = mass[i], mass[i + 1], decay[i], links[i]
+        for j in range(n_lines):
+            q = decays[j]
+            here[j] += q * after[j]
+            after[j] = one + q * after[j]
+            out[j] = here[j] * below[j] * q / max((one - q) * (one + q), np.float32(1e-12))
     return links, mass
 
 # %% ../../nbs/library/perception/smoothing.ipynb #c285cafa
@@ -37,15 +40,15 @@ def _recursive_filter(
 ) -> np.ndarray:
     out = cube.copy()
     out[~valid] = 0
-    stretch = np.float32(sigma / edge / np.sqrt(guide.shape[2]))
-    across, down = (1 + stretch * edge_steps(guide, valid, offset) for offset in (RIGHT, DOWN))
-    distances = {RIGHT: across, DOWN: np.ascontiguousarray(down.T)}
-    for k in range(passes):  # widths that halve, and whose squares add up to sigma squared
-        width = sigma * 2.0**-k * np.sqrt(0.75 / (1 - 4.0**-passes))
-        for offset, distance in distances.items():
-            exponent = distance * np.float32(np.sqrt(2) / width)
-            decay = np.where(exponent < 20, np.exp(-np.minimum(exponent, 20)), np.float32(0))
+    widest = sigma * np.sqrt(0.75 / (1 - 4.0**-passes))  # the squares of the halving widths add up to sigma squared
+    stretch, rate = np.float32(sigma / edge / np.sqrt(guide.shape[2])), np.float32(np.sqrt(2) / widest)
+    across, down = (np.exp(-rate * (1 + stretch * edge_steps(guide, valid, offset))) for offset in (RIGHT, DOWN))
+    decays = {RIGHT: across.T.copy(), DOWN: down}
+    for _ in range(passes):
+        for offset, decay in decays.items():
+            decay[decay < 2e-9] = 0  # too weak to matter, and products of such numbers are slow
             smooth_lines(out, *exponential_kernel(decay), offset)
+            decay **= 2  # half the width
     return out
 
 # %% ../../nbs/library/perception/smoothing.ipynb #99c9d080

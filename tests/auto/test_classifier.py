@@ -55,10 +55,7 @@ def test_the_explanation_names_the_choice(fitted):
     name, weight = max(model.near_.weights.items(), key=lambda item: item[1])
     text = " ".join(model.explain().split())
     assert f"relies most on {MEMBERS[name].description}" in text
-    assert (
-        f"relies most on {MEMBERS[name].description}" in text
-        and f"{weight:.0%} {model.near_.accuracy[name]:.1%}" in text
-    )
+    assert f"{weight:.0%} {model.near_.accuracy[name]:.1%}" in text
     with pytest.raises(NotFittedError):
         AutoClassifier().explain()
 
@@ -71,9 +68,8 @@ def test_a_saved_model_is_the_same(pines, fitted, tmp_path):
 
 def test_position_is_off_on_another_scene(pines, fitted):
     model, _, _ = fitted
-    assert (
-        model.uses_position and model.transductive and not any(MEMBERS[n].features.position for n in model.far_.weights)
-    )
+    assert model.uses_position and model.transductive
+    assert not any(MEMBERS[name].features.position for name in model.far_.weights)
     with pytest.warns(SceneWarning, match="position"):
         flipped = model.predict(pines[0].cube[::-1])
     assert (flipped[::-1] == model.predict(pines[0], same_site=False)).mean() > 0.999
