@@ -4,6 +4,7 @@ from .basics.baselines import PerPixel as PerPixel
 from .basics.baselines import svm_baseline as svm_baseline
 from .basics.datasets import load_dataset as load_dataset
 from .basics.datasets import load_split as load_split
+from .basics.pipelines import make_pipeline as make_pipeline
 from .basics.scores import evaluate as evaluate
 from .basics.scores import evaluate_clusters as evaluate_clusters
 from .basics.splits import block_split as block_split
@@ -13,6 +14,7 @@ from .basics.splits import random_split as random_split
 from .basics.splits import separated_split as separated_split
 from .basics.splits import spatial_folds as spatial_folds
 from .clustering.s2escc import S2ESCC as S2ESCC
+from .core.cores import limit_cores as limit_cores
 from .core.estimator import SceneClassifier as SceneClassifier
 from .core.labels import LabelMap as LabelMap
 from .core.paper import write_figure as write_figure
@@ -65,6 +67,7 @@ from .networks.spectrum_classifiers import LearntCRC as LearntCRC
 from .networks.spectrum_classifiers import ResNet1D as ResNet1D
 from .networks.spectrum_classifiers import StackedAutoencoder as StackedAutoencoder
 from .networks.transfer import ImageNetViT as ImageNetViT
+from .perception.pretreatment import SNV as SNV
 from .validation.comparison import compare as compare
 from .validation.comparison import paper_table as paper_table
 from .validation.map_score import score_map as score_map

@@ -8,23 +8,27 @@ __all__ = ['BATCH', 'CONTROL', 'SpectrumClassifier', 'unit_length', 'SpectralAng
 
 # %% ../../nbs/library/basics/baselines.ipynb #025d5dfa
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .class_scores import class_probabilities, class_scores
 from .runs import fit_and_score, printed_name
 from ..core.estimator import SceneClassifier
 from ..core.labels import as_labels
+from ..core.probabilities import distance_probabilities, ranked_first
 from ..core.scene import Scene
-from ..core.threads import in_batches, progress
+from ..core.threads import batches, in_batches, progress
+from ..core.tiles import gather
 
 # %% ../../nbs/library/basics/baselines.ipynb #24cc14d5
 BATCH = 1024  # samples scored at once
@@ -34,6 +38,7 @@ class SpectrumClassifier(ClassifierMixin, BaseEstimator):
     """Base of the scikit-learn classifiers of (samples, features). A subclass fills in `_fit` and `_scores`."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {}  # What each parameter may be, in scikit-learn's notation
+    _sharpness: ClassVar[float] = 8  # As in `SceneClassifier`
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         """Learn from float64 rows `X` whose classes are `classes_[y]`."""
@@ -46,6 +51,10 @@ class SpectrumClassifier(ClassifierMixin, BaseEstimator):
     def _best(self, X: np.ndarray) -> np.ndarray:
         """The place in `classes_` of each sample's best class."""
         return self._scores(X).argmax(axis=1)
+
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """(samples, classes) probabilities from `_scores`, which by default are read as minus distances."""
+        return distance_probabilities(scores, self._sharpness)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
@@ -89,6 +98,9 @@ class SpectralAngleClassifier(SpectrumClassifier):
     def _scores(self, X: np.ndarray) -> np.ndarray:
         return unit_length(X) @ self.means_.T.astype(X.dtype)
 
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return super()._probabilities(-np.arccos(scores.clip(-1, 1)))
+
 # %% ../../nbs/library/basics/baselines.ipynb #3fe20114
 class PerPixel(SceneClassifier):
     """Any scikit-learn classifier or pipeline, applied to each pixel's spectrum alone."""
@@ -97,29 +109,45 @@ class PerPixel(SceneClassifier):
         self.classifier = classifier
 
     def _build(self) -> Any:
+        kind = get_tags(self.classifier).estimator_type if isinstance(self.classifier, BaseEstimator) else None
+        if kind not in (None, "classifier"):
+            raise ValueError(f"PerPixel needs a classifier, but {self.classifier!r} is a {kind}.")
         return clone(self.classifier)
 
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
-        self.classifier_ = self._build().fit(scene.at(rows, cols), self.classes_[y])
+        if self.halo:
+            X = gather(lambda tile, rows, cols: self._features(tile).at(rows, cols), scene, rows, cols, self.halo)
+        else:
+            X = scene.at(rows, cols)
+        self.classifier_ = self._build().fit(X, self.classes_[y])
+
+    def _features(self, tile: Scene) -> Scene:
+        """What the classifier reads at each pixel of a tile, in a subclass that states a `halo`."""
+        return tile
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
+        tile = self._features(tile)
         if isinstance(own := self.classifier_, SpectrumClassifier):  # the scene has been checked already
             return in_batches(lambda batch: own._scores(tile.at(rows[batch], cols[batch])), len(rows), BATCH)
-        batches = progress(range(0, len(rows), 4096), "Pixels")
-        return np.concatenate([self._score(tile.at(rows[i : i + 4096], cols[i : i + 4096])) for i in batches])
+        return _by_parts(partial(class_scores, self.classifier_, self.classes_), tile, rows, cols)
 
     def _best(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
-        if isinstance(own := self.classifier_, SpectrumClassifier) and type(self)._scores is PerPixel._scores:
+        if type(self)._scores is not PerPixel._scores:
+            return super()._best(tile, rows, cols, same_site)
+        tile = self._features(tile)
+        if isinstance(own := self.classifier_, SpectrumClassifier):
             return self.classes_[in_batches(lambda b: own._best(tile.at(rows[b], cols[b])), len(rows), BATCH)]
-        return super()._best(tile, rows, cols, same_site)
+        best = _by_parts(self.classifier_.predict, tile, rows, cols).ravel()
+        if not np.isin(best, self.classes_).all():
+            raise ValueError(f"PerPixel needs a classifier, but {own!r} predicts values that are not class ids.")
+        return best
 
-    def _score(self, X: np.ndarray) -> np.ndarray:
-        """The classifier's own scores if it is one of ours; otherwise 1 for its prediction and 0 for the rest."""
-        piped = isinstance(self.classifier_, Pipeline) and len(self.classifier_) > 1
-        last = self.classifier_[-1] if piped else self.classifier_
-        if isinstance(last, SpectrumClassifier):
-            return last.class_scores(self.classifier_[:-1].transform(X) if piped else X)
-        return (np.reshape(self.classifier_.predict(X), (-1, 1)) == self.classes_).astype(np.float32)
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return class_probabilities(self.classifier_, scores)
+
+
+def _by_parts(func: Callable[[np.ndarray], np.ndarray], tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    return np.concatenate([func(tile.at(rows[b], cols[b])) for b in progress(batches(len(rows), 4096), "Pixels")])
 
 # %% ../../nbs/library/basics/baselines.ipynb #7548304e
 def svm_baseline() -> PerPixel:
@@ -147,6 +175,8 @@ def spectral_baselines(random_state: int | None = 0) -> dict[str, PerPixel]:
 class NearestLabel(SceneClassifier):
     """The control: each pixel takes the label of the nearest training pixel. It reads no spectrum."""
 
+    _needs_image = False  # on a table of spectra it shows what their order gives away
+
     @property
     def uses_position(self) -> bool:
         return True
@@ -158,11 +188,17 @@ class NearestLabel(SceneClassifier):
     def _tree(self) -> KDTree:
         return KDTree(self.positions_)
 
-    def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
+    def _best(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         if not same_site:
             raise ValueError("NearestLabel knows only positions, so it cannot classify another scene.")
         _, nearest = self._tree.query(np.column_stack([rows, cols]) + tile.origin)
-        return np.eye(len(self.classes_), dtype=np.float32)[self.y_[nearest]]
+        return self.classes_[self.y_[nearest]]
+
+    def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
+        best = np.searchsorted(self.classes_, self._best(tile, rows, cols, same_site))
+        trees = (KDTree(self.positions_[self.y_ == k]) for k in range(len(self.classes_)))
+        pixels = np.column_stack([rows, cols]) + tile.origin
+        return ranked_first(-np.column_stack([tree.query(pixels)[0] for tree in trees]), best)
 
 # %% ../../nbs/library/basics/baselines.ipynb #3cf34c9e
 def score_table(

@@ -154,7 +154,13 @@ class Scene:
         """`mask != 0`, after checking that it has this scene's rows and columns."""
         mask = np.asarray(mask)
         if mask.shape != self.shape[:2]:
-            raise ValueError(f"{what} has shape {mask.shape}, but the scene has {self.shape[:2]} pixels.")
+            problem = f"{what} has shape {mask.shape}, but the scene has {self.shape[:2]} pixels."
+            if mask.shape == self.shape[1:]:
+                problem += (
+                    " The cube seems to have its bands first. The axis order must be (rows, cols, bands): "
+                    "give np.moveaxis(cube, 0, -1)."
+                )
+            raise ValueError(problem)
         return mask != 0
 
     def window(self, rows: slice, cols: slice, *, lazy: bool = False) -> "Scene":
