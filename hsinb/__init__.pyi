@@ -14,7 +14,6 @@ from .basics.splits import random_split as random_split
 from .basics.splits import separated_split as separated_split
 from .basics.splits import spatial_folds as spatial_folds
 from .clustering.s2escc import S2ESCC as S2ESCC
-from .core.cores import limit_cores as limit_cores
 from .core.estimator import SceneClassifier as SceneClassifier
 from .core.labels import LabelMap as LabelMap
 from .core.paper import write_figure as write_figure
@@ -24,6 +23,7 @@ from .core.plots import show as show
 from .core.plots import show_maps as show_maps
 from .core.records import load_record as load_record
 from .core.scene import Scene as Scene
+from .core.threads import limit_cores as limit_cores
 from .core.workers import dask_cluster as dask_cluster
 from .crc.collaborative import CRC as CRC
 from .crc.collaborative import CRCClassifier as CRCClassifier

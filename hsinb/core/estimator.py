@@ -18,13 +18,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .cores import one_thread
 from .labels import LabelMap, match_classes
 from .layout import is_table
 from .mosaic import Place, labelled_scenes, located, mosaic
 from .probabilities import distance_probabilities, ranked_first
 from .scene import Scene, SceneLike, as_scene, same_place
-from .threads import in_batches
+from .threads import in_batches, one_thread
 from .tiles import PixelFunction, Results, over_tiles, paint
 from .wavelengths import match_bands
 

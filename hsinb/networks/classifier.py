@@ -129,7 +129,6 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
         confidence: ArrayLike | None = None,  # (rows, cols) in 0..1: how far to trust each training label
     ) -> Self:
         """Learn from the pixels where the (rows, cols) map `train` is not 0."""
-        scene = as_scene(scene)
         self._confidence = None if confidence is None else _checked_confidence(confidence, scene)
         try:
             return super().fit(scene, train)
