@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['MAX_PIXELS', 'MAX_ATOMS', 'held_out_scores', 'describe', 'Explanation', 'AutoClassifier']
 
-# %% ../../nbs/library/auto/classifier.ipynb #09fa8981
+# %% ../../nbs/library/auto/classifier.ipynb #b873e884
 import textwrap
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
@@ -21,9 +20,9 @@ from .ensemble import Ensemble, clump_folds, find_clumps, label_spacing
 from .features import FEATURE_DEPTH, FeatureExtractor, FeatureSet, TileFeatures
 from .members import MEMBERS, Member, class_targets, count_votes
 from ..core.estimator import SceneClassifier
-from ..core.scene import Scene, SceneLike
+from ..core.scene import Scene
 from ..core.threads import in_batches, on_cores, progress
-from ..core.tiles import Results, gather, over_tiles, paint
+from ..core.tiles import Results, gather, over_tiles
 from ..crc.dictionary import thin
 
 # %% ../../nbs/library/auto/classifier.ipynb #9491adc9
@@ -226,22 +225,8 @@ class AutoClassifier(SceneClassifier):
                 probabilities[down, across] += weight[down, across, None] * found
         return probabilities[rows, cols]
 
-    def predict_proba(
-        self, scene: SceneLike, *, same_site: bool | None = None, where: ArrayLike | None = None
-    ) -> np.ndarray:
-        """(rows, cols, classes) probabilities in the order of `classes_`; NaN where there is no data."""
-        return self.decision_function(scene, same_site=same_site, where=where)
-
-    def confidence(
-        self, scene: SceneLike, *, same_site: bool | None = None, where: ArrayLike | None = None
-    ) -> np.ndarray:
-        """(rows, cols): the probability of the predicted class; NaN where there is no data."""
-        scene, wanted, same_site = self._prepare(scene, same_site, where)
-
-        def best(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-            return self._scores(tile, rows, cols, same_site).max(axis=1)
-
-        return paint(np.full(scene.shape[:2], np.nan, np.float32), self._tiles(best, scene, wanted))
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores
 
     def explain(self) -> str:
         """What was chosen, and how it was validated, in plain words."""

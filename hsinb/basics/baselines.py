@@ -175,7 +175,7 @@ def spectral_baselines(random_state: int | None = 0) -> dict[str, PerPixel]:
 class NearestLabel(SceneClassifier):
     """The control: each pixel takes the label of the nearest training pixel. It reads no spectrum."""
 
-    _needs_image = False  # on a table of spectra it shows what their order gives away
+    _reads_order = True  # on a table of spectra it shows what their order gives away
 
     @property
     def uses_position(self) -> bool:

@@ -19,7 +19,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .labels import LabelMap, match_classes
-from .layout import is_table
+from .layout import is_folded_table, spread_out, without_neighbours
 from .mosaic import Place, labelled_scenes, located, mosaic
 from .probabilities import distance_probabilities, ranked_first
 from .scene import Scene, SceneLike, as_scene, same_place
@@ -61,6 +61,11 @@ def training_pixels(scene: Scene, train: LabelMap) -> tuple[np.ndarray, np.ndarr
         )
     return rows, cols
 
+
+def _is_line(scene: Scene) -> bool:
+    """Whether the scene is one row or column, and no window of a larger one."""
+    return min(scene.shape[:2]) == 1 and min(scene.fingerprint[:2]) == 1
+
 # %% ../../nbs/library/core/estimator.ipynb #36084f55
 class SceneClassifier(ClassifierMixin, BaseEstimator):
     """Base of the classifiers that take a scene and a training map, and return a map of class ids."""
@@ -68,7 +73,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
     _block: ClassVar[int] = 1  # If `_scores` works on fixed squares of the scene, their side
     _parameter_constraints: ClassVar[dict[str, Any]] = {}  # What each parameter may be, in scikit-learn's notation
     _sharpness: ClassVar[float] = 8  # The power of the distances by which the default probabilities fall
-    _needs_image: ClassVar[bool] = True  # Whether a table of spectra is refused, if neighbours or position are used
+    _reads_order: ClassVar[bool] = False  # Whether the order of a table of spectra is meant to reach the model
     places_: Sequence[Place] = ()  # Where the training scenes lie in their mosaic, if there were several
 
     @property
@@ -122,15 +127,15 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
             raise
         return self
 
-    def _fit_scenes(self, pairs: list[tuple[Scene, LabelMap]], halo: int) -> None:
+    def _fit_scenes(self, given: list[tuple[Scene, LabelMap]], halo: int) -> None:
+        gap = max(halo + 1, 64)  # some models know their halo only once they are fitted, so it is checked again below
+        pairs = [self._as_image(scene, train, halo) for scene, train in given]
         scene, train = pairs[0]
-        gap = max(halo + 1, 64)  # some models know their halo only once they are fitted
         if len(pairs) > 1:
             scene, train, self.places_ = mosaic(pairs, gap, self.uses_position, self._block)
             for note in scene.notes:
                 warnings.warn(note, SceneWarning, stacklevel=3)
         rows, cols = training_pixels(scene, train)
-        self._check_images(pairs, halo)
         self.classes_, y = np.unique(train[rows, cols], return_inverse=True)
         self.names_, self.colours_ = train.names, train.colours
         self.n_bands_, self.wavelengths_ = scene.n_bands, scene.wavelengths
@@ -139,18 +144,24 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         self.band_mean_, self.band_sd_ = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
         self.sample_ = sample[:: -(-len(sample) // 250)].copy()
         self._fit(scene, rows, cols, y)
-        self._check_images(pairs, self.halo)
-        if len(pairs) > 1 and self.halo >= gap:
+        crowded = len(pairs) > 1 and self.halo >= gap
+        if crowded or (
+            self.halo > halo and any(_is_line(scene) or is_folded_table(scene, ids) for scene, ids in given)
+        ):
             self.__dict__ = self.__getstate__()
-            self._fit_scenes(pairs, self.halo)
+            self._fit_scenes(given, self.halo)
 
-    def _check_images(self, pairs: list[tuple[Scene, LabelMap]], halo: int) -> None:
-        if self._needs_image and (halo or self.uses_position) and any(is_table(*pair) for pair in pairs):
+    def _as_image(self, scene: Scene, train: LabelMap, halo: int) -> tuple[Scene, LabelMap]:
+        """A training pair in which neighbours and positions are those of a real image, if the model uses them."""
+        scene.check_mask(train, "The training map")
+        if self._reads_order or not (halo or self.uses_position):
+            return scene, train
+        if is_folded_table(scene, train):
             raise ValueError(
-                f"{type(self).__name__} uses each pixel's neighbours or position, but these pixels look like a table "
-                "of spectra, whose order means nothing: they form one row or column, or their classes are shuffled. "
-                "Use a classifier of single spectra, such as KernelCRC() or svm_baseline()."
+                f"{type(self).__name__} uses neighbours or position, but the classes of these pixels are shuffled, "
+                "as in a table of spectra. Give the table as one column, with the shape (spectra, 1, bands)."
             )
+        return without_neighbours(scene, train, halo + 1) if _is_line(scene) else (scene, train)
 
     def predict(
         self,
@@ -211,9 +222,20 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
 
     def _tiles(self, func: PixelFunction, scene: Scene, wanted: np.ndarray, tile_size: int | None = None) -> Results:
         depth = self._lazy_depth or max(scene.n_bands, 4 * len(self.classes_))
-        if self.halo and min(scene.shape[:2]) == 1 and min(scene.fingerprint[:2]) == 1:
-            return over_tiles(func, scene, wanted, tile_size=1)  # perhaps a table of spectra, so each stands alone
-        return over_tiles(func, scene, wanted, self.halo, tile_size, depth, bool(self._lazy_depth), self._block)
+        tiler = partial(
+            over_tiles,
+            func,
+            halo=self.halo,
+            tile_size=tile_size,
+            depth=depth,
+            lazy=bool(self._lazy_depth),
+            block=self._block,
+        )
+        if not (self.halo and _is_line(scene)):
+            return tiler(scene, wanted)
+        (rows, cols), step = np.nonzero(wanted), self.halo + 1
+        spread = spread_out(scene.spectra(wanted), step, scene.wavelengths)
+        return ((rows[at // step - 1], cols[at // step - 1], found) for at, _, found in tiler(spread, spread.valid))
 
     def _best(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self.classes_[self._scores(tile, rows, cols, same_site).argmax(axis=1)]
@@ -246,7 +268,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
             moved = drift_report(self.band_mean_, self.band_sd_, spectra)
             with one_thread():
                 notes.append(moved or shape_report(getattr(self, "sample_", spectra[:0]), spectra))
-        if same_site is None and not recognised and self.uses_position:
+        if same_site is None and not recognised and self.uses_position and not _is_line(scene):
             notes.append("This is not the training scene, so the position term is off; same_site=True keeps it on.")
         for note in filter(None, notes):
             warnings.warn(note, SceneWarning, stacklevel=3)

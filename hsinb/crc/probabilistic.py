@@ -71,6 +71,9 @@ class ProbabilisticCRC(SceneClassifier):
         own = in_batches(lambda b: self.pixelwise_._scores(tile.at(rows[b], cols[b])), len(rows), 1024)
         return np.hstack([pixel_links(Z, tile.valid, self.typical_)[rows, cols], own], dtype=np.float32)
 
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores / scores.sum(axis=1, keepdims=True)
+
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         both = np.zeros((*tile.shape[:2], 4 + len(self.classes_)), np.float32)
         paint(both, over_tiles(self._local, tile, tile.valid, halo=1))

@@ -6,7 +6,7 @@
 __all__ = ['Network', 'weights_of', 'sample_pixels', 'NetworkClassifier']
 
 # %% ../../nbs/library/networks/classifier.ipynb #f7c1b750
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count
@@ -58,8 +58,10 @@ def _has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()  # elsewhere it is emulated, and slow
 
 
-def _checked_confidence(confidence: ArrayLike, scene: Scene) -> np.ndarray:
-    scene.check_mask(confidence, "`confidence`")
+def _checked_confidence(confidence: ArrayLike, scene: Any) -> np.ndarray:
+    if isinstance(scene, list | tuple):
+        raise ValueError("`confidence` is one map, so it goes with one scene and not with a list.")
+    as_scene(scene).check_mask(confidence, "`confidence`")
     return np.asarray(confidence, np.float32)
 
 
@@ -124,8 +126,8 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
 
     def fit(
         self,
-        scene: SceneLike,
-        train: ArrayLike,
+        scene: SceneLike | Sequence[SceneLike],
+        train: ArrayLike | Sequence[ArrayLike],
         confidence: ArrayLike | None = None,  # (rows, cols) in 0..1: how far to trust each training label
     ) -> Self:
         """Learn from the pixels where the (rows, cols) map `train` is not 0."""
@@ -201,6 +203,9 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self._apply(self.network_, self._read(tile, rows, cols))
+
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return torch.from_numpy(scores).softmax(dim=1).numpy()
 
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
         with seeded(self.random_state):
