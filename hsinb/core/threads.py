@@ -5,15 +5,13 @@
 # %% auto #0
 __all__ = ['T', 'R', 'progress', 'one_thread', 'n_cores', 'on_cores', 'batches', 'in_batches', 'limit_cores']
 
-# %% ../../nbs/library/core/threads.ipynb #3a9a43d5
+# %% ../../nbs/library/core/threads.ipynb #ceba76ae
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache, partial
 from contextlib import AbstractContextManager, ExitStack
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from threading import Lock
 from time import monotonic
@@ -22,6 +20,7 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
+# %% ../../nbs/library/core/threads.ipynb #3a9a43d5
 T = TypeVar("T")
 R = TypeVar("R")
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Encoder', 'find_class', 'Decoder', 'Untrusted']
 
-# %% ../../nbs/library/io/model_state.ipynb #06f902e8
+# %% ../../nbs/library/io/model_state.ipynb #7136392b
 import dataclasses
 import inspect
 import io
@@ -23,8 +23,8 @@ from sklearn.base import BaseEstimator
 
 import hsinb
 from ..core.labels import LabelMap
-from .migrations import RENAMED_CLASSES, migrate
 from ..core.mosaic import Place
+from .migrations import RENAMED_CLASSES, migrate
 from .sklearn_parts import HELPERS, TREE, build_tree, class_named, completed, tree_parts, without_index
 
 # %% ../../nbs/library/io/model_state.ipynb #4781cc62
