@@ -5,6 +5,7 @@ from pathlib import Path
 
 import nbformat
 import widget_output  # noqa: F401
+from chapters import apply_conventions
 from common import run
 from nbclient import NotebookClient
 
@@ -20,6 +21,7 @@ def rerun(path: Path) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [out for out in cell.outputs if out.get("data") != {} and WIDGET not in out.get("data", {})]
+    apply_conventions(notebook)
     nbformat.write(notebook, path)
 
 
