@@ -9,7 +9,7 @@ __all__ = ['cosine_weights', 'averaging_matrix', 'enhance', 'heat_weights']
 import numpy as np
 from scipy import sparse
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 
 # %% ../../nbs/5_clustering/01_enhancement.ipynb #53d9a410
 def cosine_weights(adjacency: sparse.csr_array, x: np.ndarray) -> sparse.csr_array:

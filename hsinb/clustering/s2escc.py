@@ -17,8 +17,8 @@ from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from ..basics.baselines import unit_length
 from ..basics.cluster_baselines import cluster_map
+from ..basics.spectra import unit_length
 from .assignment import vote
 from .cover import measure_cover
 from .graphs import band_views

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils._param_validation import StrOptions, validate_params
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 from .enhancement import cosine_weights, enhance, heat_weights
 from .graphs import adjacency_matrix, band_views, nearest_pairs, view_features
 from ..core.scene import Scene, SceneLike, as_scene

@@ -13,7 +13,8 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from ..basics.baselines import PerPixel, unit_length
+from ..basics.baselines import PerPixel
+from ..basics.spectra import unit_length
 from ..core.estimator import check_number
 from .sparse import DictionaryClassifier, class_slices
 

@@ -9,7 +9,8 @@ __all__ = ['ProCRCClassifier', 'ProCRC']
 import numpy as np
 from scipy.linalg import solve
 
-from ..basics.baselines import PerPixel, unit_length
+from ..basics.baselines import PerPixel
+from ..basics.spectra import unit_length
 from ..core.estimator import check_number
 from .collaborative import SquaredNorms, ridge_penalty
 from .kernel import check_atom_count

@@ -9,7 +9,8 @@ __all__ = ['class_slices', 'class_residuals', 'choose_atoms', 'matching_pursuit'
 import numpy as np
 from sklearn.utils import Tags
 
-from ..basics.baselines import PerPixel, SpectrumClassifier, unit_length
+from ..basics.baselines import PerPixel, SpectrumClassifier
+from ..basics.spectra import unit_length
 from ..core.estimator import check_number
 
 # %% ../../nbs/library/crc/sparse.ipynb #f0ffd2a3

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 from .collaborative import projection, ridge_penalty
 from .sparse import choose_atoms, class_residuals
 

@@ -9,7 +9,7 @@ __all__ = ['spectral_shapes', 'pearson', 'FPCRC']
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 from ..core.estimator import check_number
 from ..core.scene import Scene
 from .position import position_gaps

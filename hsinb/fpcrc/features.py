@@ -14,7 +14,7 @@ from scipy.signal import fftconvolve
 from skimage.feature import local_binary_pattern
 from skimage.filters import gabor_kernel
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
 from ..core.threads import in_batches

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
 from ..core.threads import in_batches

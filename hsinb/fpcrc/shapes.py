@@ -9,7 +9,7 @@ __all__ = ['adaptive_regions', 'SALJCR']
 import numpy as np
 from scipy import ndimage
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
 from ..core.threads import in_batches

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import njit
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 from ..core.cubes import LazyCube
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene

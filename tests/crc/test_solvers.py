@@ -7,7 +7,8 @@ from sklearn.linear_model import Ridge, orthogonal_mp
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hsinb
-from hsinb.basics.baselines import SpectralAngleClassifier, unit_length
+from hsinb.basics.baselines import SpectralAngleClassifier
+from hsinb.basics.spectra import unit_length
 from hsinb.crc.collaborative import Screen, projection, ridge_penalty
 from hsinb.crc.dictionary import ridge_codes
 from hsinb.crc.kernel import radial_kernel

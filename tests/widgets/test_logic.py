@@ -6,7 +6,7 @@ from matplotlib.backend_bases import MouseEvent
 from rasterio import CRS, Affine
 
 import hsinb
-from hsinb.basics.baselines import unit_length
+from hsinb.basics.spectra import unit_length
 from hsinb.core.cubes import LazyCube
 from hsinb.core.plots import composite
 from hsinb.perception.bands import ndvi

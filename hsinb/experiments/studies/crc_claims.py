@@ -10,7 +10,7 @@ from time import process_time
 
 from sklearn.linear_model import LassoLars
 
-from ...basics.baselines import unit_length
+from ...basics.spectra import unit_length
 from ...basics.splits import Split
 from ...core.scene import Scene
 from ...crc.collaborative import CRC
