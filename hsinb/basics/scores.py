@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
+from .accuracy import average_accuracy, kappa, overall_accuracy
 from ..core.labels import LabelMap, as_labels, match_classes, positions_in, real_names, share_a_name
 
 if TYPE_CHECKING:
@@ -30,17 +31,15 @@ class Scores:
 
     @property
     def oa(self) -> float:
-        return float(np.trace(self.confusion) / self.confusion.sum())
+        return overall_accuracy(self.confusion)
 
     @property
     def aa(self) -> float:
-        return float(np.mean(list(self.recall.values())))
+        return average_accuracy(self.confusion)
 
     @property
     def kappa(self) -> float:
-        share = self.confusion / self.confusion.sum()
-        chance = share.sum(axis=1) @ share.sum(axis=0)
-        return float((self.oa - chance) / (1 - chance)) if chance < 1 else float("nan")
+        return kappa(self.confusion)
 
     @property
     def recall(self) -> dict[int, float]:

@@ -8,7 +8,7 @@ __all__ = ['mean_cosines', 'scatter_ratio', 'margins']
 # %% ../../nbs/6_validation/08_features.ipynb #e7e7df5c
 import numpy as np
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 from ..perception.weights import band_scatter
 
 # %% ../../nbs/6_validation/08_features.ipynb #de10b080

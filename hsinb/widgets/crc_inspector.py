@@ -14,7 +14,7 @@ from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from ..basics.baselines import unit_length
+from ..basics.spectra import unit_length
 from ..core.estimator import training_pixels
 from ..core.plots import literal
 from ..core.scene import SceneLike, as_scene
