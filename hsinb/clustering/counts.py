@@ -14,11 +14,17 @@ from sklearn.metrics import silhouette_score
 
 from .node_clusters import node_kmeans
 from ..core.estimator import check_number
+from ..core.outliers import without_outliers
+from ..core.scene import SceneLike, as_scene
 
 # %% ../../nbs/library/clustering/counts.ipynb #1d2c4057
-def cluster_counts(z: np.ndarray, counts: Iterable[int] = range(2, 21), random_state: int | None = 0) -> pd.DataFrame:
-    """For each number of clusters: the share of the variance of `z` that k-means leaves, and its mean silhouette."""
-    z, rows = np.random.default_rng(random_state).permutation(z)[:3000], {}
+def cluster_counts(z: SceneLike, counts: Iterable[int] = range(2, 21), random_state: int | None = 0) -> pd.DataFrame:
+    """For each number of clusters: the share of the variance of `z` that k-means leaves, and its mean silhouette.
+
+    `z` is (samples, features), such as an `embedding_`, or a scene. Samples with no data and outliers are left out.
+    """
+    z = as_scene(np.asanyarray(z)[:, None] if len(np.shape(z)) == 2 else z).sample(20_000)
+    z, rows = np.random.default_rng(random_state).permutation(without_outliers(z))[:3000], {}
     for K in counts:
         check_number("Each count", K, 2, whole=True)
         if len(z) <= K:

@@ -37,6 +37,7 @@ from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import progress
 from ..networks.constraints import NON_NEGATIVE, POSITIVE, at_least, check_each
 from ..perception.components import Components
+from ..perception.spikes import despike
 
 # %% ../../nbs/library/clustering/s2escc.ipynb #23e45dba
 PRESETS: dict[str, dict[str, Any]] = {
@@ -81,11 +82,11 @@ def _numbered_by_size(clusters: np.ndarray) -> LabelMap:
     return LabelMap(ids[clusters], {k: f"Cluster {k}" for k in range(1, np.count_nonzero(counts) + 1)})
 
 
-def _pixel_clusters(scene: Scene, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """k-means on the leading principal components of single z-scored spectra."""
+def _pixel_clusters(scene: Scene, n_clusters: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The map of k-means on principal components of single z-scored spectra, and a sample of those components."""
     features = Components(16, "pca").fit_transform(scene)
     model = KMeans(n_clusters, n_init=10, random_state=rng.integers(2**31)).fit(features.sample(20_000))
-    return np.asarray(cluster_map(model, features))
+    return np.asarray(cluster_map(model, features)), features.sample(3000)
 
 # %% ../../nbs/library/clustering/s2escc.ipynb #8bddcfc0
 @dataclass(eq=False, repr=False)
@@ -161,20 +162,27 @@ class S2ESCC(BaseEstimator):
         return cls(n_clusters, **PRESETS[name] | changes)
 
     def fit(self, scene: SceneLike, y: None = None) -> Self:
-        """Cluster the scene into `labels_`. `cover_` says which way it went; only "fields" leaves an `embedding_`."""
+        """Cluster the scene into `labels_`. `cover_` says which way it went.
+
+        `embedding_` holds what k-means saw: a row for each superpixel or, on fine cover, for a sample of the pixels.
+        Only "fields" leaves `segments_`, `branches_` and `history_`.
+        """
         self._validate_params()
         scene = as_scene(scene)
         _check_scene(scene, self.n_clusters, self.n_views)
         for learnt in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, learnt)
-        rng = np.random.default_rng(self.random_state)
+        scene, rng = despike(scene), np.random.default_rng(self.random_state)
         fine = measure_cover(scene).fine if self.cover == "auto" else self.cover == "fine"
         if fine and self.cover == "auto" and (unused := self._graph_settings()):
             advice = 'For a graph, set cover="fields".'
             warnings.warn(
                 f"The cover is fine, so no graph is built, and {unused} had no effect. {advice}", stacklevel=2
             )
-        clusters = _pixel_clusters(scene, self.n_clusters, rng) if fine else self._by_graph(scene, rng)
+        if fine:
+            clusters, self.embedding_ = _pixel_clusters(scene, self.n_clusters, rng)
+        else:
+            clusters = self._by_graph(scene, rng)
         self.labels_, self.cover_ = _numbered_by_size(clusters), "fine" if fine else "fields"
         return self
 

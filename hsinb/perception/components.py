@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.estimator import check_number
+from ..core.outliers import inliers, without_outliers
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import batches, in_batches, on_cores, one_thread
 
@@ -89,12 +90,15 @@ class Components(BaseEstimator):
         self.shrinkage, self.lag = shrinkage, lag
 
     def fit(self, scene: SceneLike, y: None = None) -> Self:
-        """Learn the components from a fixed sample of the scene's valid pixels."""
+        """Learn the components from a fixed sample of the scene's valid pixels, leaving out any outliers."""
         scene = self._checked(scene)
         spectra, beside = neighbour_pairs(scene, self.max_pixels, self.lag)
+        sparse = len(spectra) < min(self.max_pixels, scene.valid.sum())  # many pixels have no neighbour
+        if not (usual := inliers(spectra) & inliers(beside)).all():
+            spectra, beside = spectra[usual], beside[usual]
         noise = _mean_outer(spectra, beside) / 2 if self.method == "mnf" else None
-        if len(spectra) < min(self.max_pixels, scene.valid.sum()):  # a sparse mask: many pixels have no neighbour
-            spectra = scene.sample(self.max_pixels)
+        if sparse:
+            spectra = without_outliers(scene.sample(self.max_pixels))
         self.mean_ = spectra.mean(axis=0, dtype=float)
         total = _mean_outer(spectra, self.mean_)
         sd = np.sqrt(np.diag(total))

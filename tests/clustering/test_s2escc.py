@@ -6,12 +6,15 @@ from scipy.ndimage import gaussian_filter
 from sklearn.base import clone
 
 import hsinb
-from hsinb.basics.cluster_baselines import kmeans_map
+from hsinb.basics.cluster_baselines import coordinate_map, kmeans_map
 from hsinb.cli.main import main
 from hsinb.clustering.contrastive import contrastive_map
+from hsinb.clustering.counts import cluster_counts
 from hsinb.clustering.cover import measure_cover
+from hsinb.clustering.diagnosis import effective_rank
 from hsinb.clustering.s2escc import S2ESCC
 from hsinb.clustering.scene_graph import superpixel_graph
+from hsinb.clustering.training import train_branches
 from hsinb.core.cubes import LazyCube
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning", "ignore:The cover is fine")
@@ -30,6 +33,9 @@ def test_the_default_far_exceeds_k_means_on_indian_pines(pines):
     model = hsinb.S2ESCC(16, random_state=0)
     clusters = model.fit_predict(scene)
     assert model.cover_ == "fields" and accuracy(clusters, labels) > 0.6
+    # that floor is also reached with no network, so ask for what only training gives: untrained branches have rank 4
+    assert min(map(effective_rank, model.branches_)) > 10
+    assert all(model.history_[term][-1] < 0.9 * model.history_[term][0] for term in ("reconstruction", "negatives"))
     assert list(clusters.counts()) == list(range(1, 17))
     assert list(clusters.counts().values()) == sorted(clusters.counts().values(), reverse=True)
 
@@ -59,6 +65,59 @@ def test_other_real_scenes(shared, monkeypatch, name, cover):
 )
 def test_every_option_finds_four_plain_fields(fields, settings):
     assert accuracy(quick(**settings).fit_predict(fields[0]), fields[1]) > 0.99
+
+
+@pytest.mark.parametrize("fusion", ["skip", "concatenate", "mean"])
+def test_the_map_is_made_from_the_networks_output(fields, monkeypatch, fusion):
+    def scrambled(*settings):
+        snapshots, history = train_branches(*settings)
+        order = np.random.default_rng(0).permutation(len(snapshots[0][0]))
+        return [[10 * z[order] for z in branches] for branches in snapshots], history
+
+    model = quick(fusion=fusion, oversplit=1, refine=False)
+    assert accuracy(model.fit_predict(fields[0]), fields[1]) > 0.95
+    monkeypatch.setattr("hsinb.clustering.s2escc.train_branches", scrambled)
+    assert accuracy(model.fit_predict(fields[0]), fields[1]) < 0.6
+
+
+def test_fields_of_one_crop_share_a_cluster_wherever_they_lie():
+    rng = np.random.default_rng(0)
+    truth = 1 + np.kron(np.add.outer(range(4), [0, 2, 1, 3]) % 4, np.ones((12, 12), int))
+    cube = rng.random((5, 20))[truth] + rng.normal(0, 0.1, (48, 48, 20))
+    assert accuracy(quick(cover="fields").fit_predict(cube), truth) > 0.99
+    assert accuracy(coordinate_map(cube, 4, 0), truth) < 0.5
+
+
+@pytest.mark.parametrize("count, value, one_band", [(100, 65535, False), (100, 0, False), (200, 65535, True)])
+def test_wild_pixels_do_not_hurt_on_indian_pines(pines, count, value, one_band):
+    cube = pines[0].cube.copy()
+    rows, cols, bands = np.random.default_rng(0).integers(cube.shape, size=(count, 3)).T
+    cube[rows, cols, bands if one_band else slice(None)] = value
+    assert accuracy(S2ESCC(16, random_state=0).fit_predict(cube), pines[1]) > 0.62  # 0.65 when clean, over seeds
+
+
+@pytest.mark.parametrize("cover", ["fields", "fine"])
+def test_spikes_get_no_cluster_but_a_small_bright_object_does(fields, cover):
+    cube, truth = fields[0].cube.repeat(2, 0).repeat(2, 1), np.asarray(fields[1]).repeat(2, 0).repeat(2, 1)
+    cube[10:16, 10:16], truth[10:16, 10:16] = 50, 99
+    cube[[3, 40, 55], [50, 7, 63], [0, 9, 23]] = 1e4
+    clusters = quick(5, cover=cover).fit_predict(cube)
+    assert accuracy(clusters, truth) > 0.99 and (clusters[11:15, 11:15] == 5).all()
+
+
+@pytest.mark.parametrize("cover", ["fields", "fine"])
+def test_cluster_counts_takes_any_embedding_and_a_scene_with_no_data(fields, cover):
+    cube = fields[0].cube.copy()
+    cube[:5, :9] = np.nan
+    for z in (quick(cover=cover).fit(cube).embedding_, hsinb.Scene(cube), cube, cube.reshape(-1, 24)):
+        assert cluster_counts(z, [2, 4, 9]).silhouette.idxmax() == 4
+
+
+def test_cluster_counts_on_potsdam(shared, monkeypatch):
+    monkeypatch.setenv("HSINB_DATA", str(shared / "scenes"))
+    scene = hsinb.load_dataset("potsdam")[0]
+    for z in (scene, S2ESCC(2, random_state=0).fit(scene).embedding_):
+        assert 0 < cluster_counts(z, [3]).unexplained[3] < 0.6
 
 
 def test_the_described_preset_is_the_literal_pipeline(fields):
@@ -137,7 +196,7 @@ def test_fine_cover_is_noticed_and_clustered_by_pixel(blur):
 
 def test_a_refit_leaves_nothing_of_the_last(fields):
     model = quick().fit(fields[0])
-    assert hasattr(model, "embedding_") and not hasattr(model.set_params(cover="fine").fit(fields[0]), "embedding_")
+    assert hasattr(model, "history_") and not hasattr(model.set_params(cover="fine").fit(fields[0]), "history_")
 
 
 @pytest.mark.parametrize(

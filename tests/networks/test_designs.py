@@ -95,6 +95,35 @@ def test_on_indian_pines_the_default_beats_the_control_and_has_no_seams(pines):
         assert (fitted.predict(wide, tile_size=50) == fitted.predict(wide)).mean() > 0.9995
 
 
+def test_the_transformer_alone_learns_and_its_tokens_read_each_other(few, fields):
+    model = hsinb.SpectralViT(spatial=False, bands="all", epochs=30).fit(*few)
+    assert hsinb.evaluate(model.predict(few[0]), fields[1]).oa > 0.95
+    with torch.no_grad():
+        z = torch.linspace(-1, 1, 96).view(1, 3, 32).sin()
+        other = torch.cat([z[:, :2], -z[:, 2:]], dim=1)
+        assert not torch.allclose(*(model.network_.encoder.blocks(each)[0, 0] for each in (z, other)), atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", [hsinb.StackedAutoencoder, hsinb.DeepBeliefNetwork])
+def test_pretraining_turns_the_first_layer_towards_the_spectra(few, kind):
+    def share_in_leading_directions(epochs):
+        model = kind(widths=(16,), pretrain_epochs=epochs, epochs=1, learning_rate=1e-9).fit(*few)
+        leading = np.linalg.svd(model.inputs_.project(few[0].spectra()), full_matrices=False)[2][:3]
+        weights = model.weights_["layers.0.weight"]
+        return np.square(weights @ leading.T).sum() / np.square(weights).sum()
+
+    assert share_in_leading_directions(15) > 2 * share_in_leading_directions(0)
+
+
+def test_a_distilled_student_predicts_its_teachers_features(few):
+    scene, teacher = few[0], hsinb.SmallCNN(epochs=10)
+    student = hsinb.DistilledCNN(epochs=40, teacher=teacher, boundary=None).fit(*few)
+    places = np.nonzero(scene.valid)
+    wanted = teacher.fit(*few).features(scene, *places)
+    found = student.network_.to_teacher(torch.tensor(student.features(scene, *places))).detach()
+    assert np.corrcoef(found.ravel(), wanted.ravel())[0, 1] > 0.8
+
+
 @given(st.integers(1, 300), st.integers(1, 30), st.integers(1, 30))
 def test_tokens_hold_every_input(n, length, step):
     assert np.unique(token_table(n, length, min(step, length))).tolist() == list(range(n))

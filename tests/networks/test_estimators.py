@@ -108,6 +108,23 @@ def test_one_band_one_row_and_one_label_a_class(name):
 
 
 @pytest.mark.parametrize("name", ["vit", "attention", "resnet"])
+def test_saturated_pixels_harm_no_others_even_among_the_labels(name, holed):
+    scene, train, labels = holed
+    cube, wild = scene.cube.copy(), np.zeros(labels.shape, bool)
+    wild[[2, 17, 24], [20, 3, 27]] = wild[*np.argwhere(train)[::60].T] = True
+    cube[wild] = 1e4
+    model = clone(MODELS[name]).fit(cube, train)
+    assert hsinb.evaluate(model.predict(cube), labels.only(~wild)).oa > 0.97
+    assert np.abs(model.inputs_.project(cube[wild])).max() < 40
+
+
+def test_it_knows_the_fields_in_other_places(model, holed):
+    scene, _, labels = holed
+    moved, truth = scene.cube[::-1, ::-1], np.asarray(labels)[::-1, ::-1]
+    assert hsinb.evaluate(model.predict(moved), truth).oa > 0.7
+
+
+@pytest.mark.parametrize("name", ["vit", "attention", "resnet"])
 def test_units_do_not_matter(name, holed):
     scene, train, _ = holed
     logits = [

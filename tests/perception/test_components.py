@@ -50,6 +50,14 @@ def test_units_and_constant_bands_change_nothing_and_repeats_add_no_component(fi
     assert Components(100, method).fit_transform(np.dstack([cube, 3 * cube + 1])).n_bands == 24
 
 
+@pytest.mark.parametrize("method", ["mnf", "pca"])
+def test_a_few_wild_pixels_leave_the_components_as_they_were(fields, method):
+    cube = fields[0].cube.copy()
+    cube[3, 4], cube[20, 9], cube[[5, 11, 25], [30, 2, 17], [0, 7, 23]] = 1e4, -1e4, 500
+    clean, wild = (Components(3, method).fit(each).transform(fields[0].cube) for each in (fields[0], cube))
+    assert agreement(clean, wild).min() > 0.999 and np.allclose(wild.std(axis=(0, 1)), clean.std(axis=(0, 1)), 0.03)
+
+
 @given(st.integers(1, 5), st.integers(1, 5), st.integers(1, 30), st.sampled_from(["mnf", "pca"]), st.booleans())
 def test_tiny_and_sparse_scenes_give_finite_components(rows, cols, bands, method, chequered):
     valid = np.indices((rows, cols)).sum(axis=0) % (1 + chequered) == 0
