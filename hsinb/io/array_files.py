@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from ..core.paths import listing
-from .stored import BlockWindows, RawWindows, Stored, in_memory
+from ..core.rasters import Stored, in_memory
+from .stored import BlockWindows, RawWindows
 
 MATLAB_VALUES = 2**26  # smaller cubes are loaded whole
 ARRAY_SUFFIXES = (".mat", ".npz", ".npy")

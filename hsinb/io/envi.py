@@ -16,9 +16,10 @@ from urllib.parse import unquote
 import numpy as np
 
 from ..core.paths import about, beside, listing
+from ..core.rasters import Stored, in_memory
 from .envi_header import Header, read_header
 from .envi_place import read_place
-from .stored import RawWindows, Stored, as_laid_out, in_memory
+from .stored import RawWindows, as_laid_out
 
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 INTERLEAVES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}

@@ -17,10 +17,10 @@ from xml.etree import ElementTree
 import numpy as np
 
 from ..core.paths import about
+from ..core.rasters import Stored, real_system
 from .envi import data_beside, describe, header_of, header_shape, hex_colour
 from .envi_header import Header, read_header
-from .envi_place import real_system
-from .stored import BlockWindows, FileWindows, RawWindows, Stored, as_laid_out
+from .stored import BlockWindows, FileWindows, RawWindows, as_laid_out
 
 SIGNATURES = {
     "GTiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),

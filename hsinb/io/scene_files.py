@@ -8,22 +8,24 @@ __all__ = ['MAX_PIXELS', 'MAX_BANDS', 'open_raster', 'read_scene', 'Library', 'r
 # %% ../../nbs/library/io/scene_files.ipynb #c79b7e0c
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..core.band_centres import Centres, kept_centres
+from ..core.data_arrays import open_data_array
+from ..core.mask_and_scale import mask_and_scale
 from ..core.paths import PathLike, about, existing
-from ..core.scene import Scene
+from ..core.rasters import Stored
+from ..core.scene import Scene, scene_of
 from .array_files import ARRAY_SUFFIXES, open_arrays
-from .band_centres import from_band_names, read_wavelengths, to_nm
-from .calibration import calibrate
-from .data_arrays import open_data_array
 from .envi import data_beside, header_of, open_envi
 from .envi_header import read_header
 from .gdal_rasters import driver_of, open_gdal
-from .stored import Stored
+from .wavelength_files import read_wavelengths
 
 MAX_PIXELS, MAX_BANDS = 2**31, 50_000
 
@@ -53,28 +55,6 @@ def open_raster(
     )
 
 # %% ../../nbs/library/io/scene_files.ipynb #1237752f
-def _centres(stored: Stored, given: ArrayLike | PathLike | None, keep: np.ndarray) -> tuple[np.ndarray | None, str]:
-    """The wavelengths of the kept bands in nm, and a note."""
-    counts, origin = [len(keep)] + [int(keep.sum())] * (given is not None), ""
-    values, unit = stored.wavelengths, stored.unit
-    if isinstance(given, str | os.PathLike):
-        stored.sources += (existing(given),)
-        values, unit = read_wavelengths(existing(given), counts)
-    elif given is not None:
-        values, unit = np.array(given, float).ravel(), ""
-    elif values is None and len(stored.band_names) == len(keep):
-        (values, unit), origin = from_band_names(stored.band_names), "wavelengths read from the band names"
-    if values is None:
-        return None, ""
-    if len(values) not in counts:
-        advice = "Correct the list, or give the right one as `wavelengths=`."
-        raise ValueError(f"there are {len(values)} wavelengths for {len(keep)} bands. {advice}")
-    nm, note = to_nm(values[keep] if len(values) == len(keep) else values, unit or stored.unit * (given is None))
-    if nm is None and given is not None:
-        raise ValueError("the given wavelengths are band numbers. Give band centres in nm or µm.")
-    return nm, "; ".join(filter(None, [origin, note]))
-
-
 def _drop(stored: Stored, bands: Sequence[int]) -> None:
     numbers = np.arange(1, stored.shape[2] + 1)
     if len(unknown := np.setdiff1d(bands, numbers)):
@@ -87,7 +67,7 @@ def read_scene(
     *,
     variable: str | None = None,  # Which array of a `.mat` or `.npz` file, if several could be the cube
     wavelengths: ArrayLike | PathLike | None = None,  # In nm or µm, or a text file of them; replaces the file's own
-    no_data: float | None = None,  # The stored value that means no data; replaces the file's own
+    no_data: float | None = None,  # The stored value that means no data, instead of the file's own or a guess; NaN for none
     drop_bands: Sequence[int] = (),  # More bands to leave out, numbered from 1 as in the file
     in_memory: bool = False,  # Load the cube now, instead of reading it by window
 ) -> Scene:
@@ -107,21 +87,14 @@ def read_scene(
             raise ValueError(f"the array has shape {stored.shape[:2]}, but a cube has (rows, cols, bands).")
         stored.no_data = stored.no_data if no_data is None else float(no_data)
         _drop(stored, list(drop_bands))
-        cube, keep, valid, notes = calibrate(stored, load=in_memory or not stored.lazy)
-        if stored.mask is not None:
-            valid &= stored.mask()
-        nm, note = _centres(stored, wavelengths, keep)
-        scene = Scene(
-            cube,
-            nm,
-            None if stored.mask is None else valid,
-            stored.crs,
-            stored.transform,
-            name=str(source.name or "") if is_array else path.name,  # type: ignore[union-attr]
-            notes=list(filter(None, [f"format: {stored.form}", *stored.notes, note, *notes])),
-        )
-    scene.valid, scene.sources = valid, stored.sources
-    return scene
+        given: Centres | None
+        if isinstance(wavelengths, str | os.PathLike):
+            stored.sources += (existing(wavelengths),)
+            given = partial(read_wavelengths, existing(wavelengths))
+        else:
+            given = wavelengths
+        name = str(source.name or "") if is_array else path.name  # type: ignore[union-attr]
+        return scene_of(stored, name, given, in_memory, find_padding=no_data is None)
 
 # %% ../../nbs/library/io/scene_files.ipynb #3827f274
 class Library(NamedTuple):
@@ -142,5 +115,5 @@ def read_library(path: PathLike) -> Library:
         stored = open_envi(header, None if header == path else path, library=True)
         table = stored.read(slice(0, stored.shape[0]), slice(0, stored.shape[2])).transpose(0, 2, 1)
         stored.read = lambda rows, cols: table[rows, cols]
-        cube, keep, _, _ = calibrate(stored)
-        return Library(cube[:, 0], read_header(header).items("spectra names"), _centres(stored, None, keep)[0])
+        masked = mask_and_scale(stored, find_padding=False)
+        return Library(masked.cube[:, 0], read_header(header).items("spectra names"), kept_centres(stored, masked.keep)[0])

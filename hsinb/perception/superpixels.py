@@ -90,12 +90,14 @@ def _guide_image(scene: Scene, guide: SceneLike | None) -> Scene:
     image = np.atleast_3d(np.asarray(guide, np.float32))
     if image.shape[:2] != scene.shape[:2]:
         raise ValueError(f"The guide has {image.shape[:2]} pixels, but the scene has {scene.shape[:2]}.")
-    known = Scene(image, valid=scene.valid)
+    known = Scene(image, valid=scene.valid, as_is=True)
     if not known.valid.any():
         raise ValueError("The guide has no data where the scene has.")
     if not known.valid.all():
         image = image[tuple(ndimage.distance_transform_edt(~known.valid, return_distances=False, return_indices=True))]
-    return Scene((image - np.median(known.sample(2000), axis=0)) / (typical_step(known) * np.sqrt(known.n_bands)))
+    return Scene(
+        (image - np.median(known.sample(2000), axis=0)) / (typical_step(known) * np.sqrt(known.n_bands)), as_is=True
+    )
 
 # %% ../../nbs/library/perception/superpixels.ipynb #8115026b
 def superpixels(

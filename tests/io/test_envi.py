@@ -7,7 +7,8 @@ import pytest
 import rasterio
 
 import hsinb
-from hsinb.io import calibration, cubes, stored
+from hsinb.core import cubes, mask_and_scale
+from hsinb.io import stored
 
 NM = [450, 550, 650, 800, 1600]
 LIST = "wavelength = {450, 550, 650, 800, 1600}"
@@ -199,7 +200,7 @@ def test_one_scale_stated_twice_is_applied_once(envi, cube):
 
 def test_zero_is_no_data_only_in_every_band(envi, cube):
     cube[0, 0] = cube[2, 2, 1] = 0
-    assert "no_data=0" in repr(hsinb.read_scene(envi(cube)))
+    assert hsinb.read_scene(envi(cube)).valid.all()  # one black pixel is no border
     for scene in (
         hsinb.read_scene(envi(cube), no_data=0, in_memory=True),
         hsinb.read_scene(envi(cube, data_ignore_value=0)),
@@ -235,13 +236,14 @@ def test_windows_agree_across_strips_threads_and_pickles(envi, tiff, monkeypatch
     monkeypatch.setattr(stored, "CELL_VALUES", 3000)
     monkeypatch.setattr(stored, "CACHE_BYTES", 25000)
     monkeypatch.setattr(stored, "MAPPED_BYTES", 8000)
-    monkeypatch.setattr(calibration, "BLOCK_VALUES", 1500)
+    monkeypatch.setattr(mask_and_scale, "BLOCK_VALUES", 1500)
     cube = np.random.default_rng(0).integers(1, 99, (40, 30, 20)).astype("i2")
     cube[:35, :, 7] = cube[..., 9] = cube[38, 3] = -1  # band 8 has data only in the last strips
     tiles = {"compress": "lzw", "tiled": True, "blockxsize": 16, "blockysize": 16, "nodata": -1, "interleave": form}
     path = envi(cube, layout=form, data_ignore_value=-1) if len(form) == 3 else tiff(cube, **tiles)
     scene = hsinb.read_scene(path)
     expected = np.delete(np.where(cube < 0, np.nan, cube), 9, axis=2)
+    expected[:35, :, 7] = (expected[:35, :, 6] + expected[:35, :, 8]) / 2
     assert np.array_equal(scene.valid, np.isfinite(expected).all(axis=2))
     assert len(packed := pickle.dumps(scene.cube)) < 2000
     lazy = pickle.loads(packed)
