@@ -60,7 +60,7 @@ def test_a_pixel_with_no_data_is_0_and_harms_no_neighbour(model, fields, train):
     clean = clone(model).fit(scene, train).predict(scene)
     cube = scene.cube.copy()
     row, col = np.argwhere(train)[0]
-    cube[6, 7, 3], cube[row, col], cube[20, 24] = np.nan, np.nan, np.inf
+    cube[6, 7, 3:9], cube[row, col], cube[20, 24] = np.nan, np.nan, np.inf
     classes, valid = model.fit(cube, train).predict(cube), np.isfinite(cube).all(axis=2)
     assert np.array_equal(classes == 0, ~valid)
     assert (classes == labels)[valid].mean() > (clean == labels).mean() - 0.03

@@ -67,7 +67,7 @@ def read_scene(
     *,
     variable: str | None = None,  # Which array of a `.mat` or `.npz` file, if several could be the cube
     wavelengths: ArrayLike | PathLike | None = None,  # In nm or µm, or a text file of them; replaces the file's own
-    no_data: float | None = None,  # The stored value that means no data, instead of the file's own or a guess; NaN for none
+    no_data: float | None = None,  # The stored value that means no data, or NaN for none; replaces the file's own
     drop_bands: Sequence[int] = (),  # More bands to leave out, numbered from 1 as in the file
     in_memory: bool = False,  # Load the cube now, instead of reading it by window
 ) -> Scene:
@@ -116,4 +116,6 @@ def read_library(path: PathLike) -> Library:
         table = stored.read(slice(0, stored.shape[0]), slice(0, stored.shape[2])).transpose(0, 2, 1)
         stored.read = lambda rows, cols: table[rows, cols]
         masked = mask_and_scale(stored, find_padding=False)
-        return Library(masked.cube[:, 0], read_header(header).items("spectra names"), kept_centres(stored, masked.keep)[0])
+        return Library(
+            masked.cube[:, 0], read_header(header).items("spectra names"), kept_centres(stored, masked.keep)[0]
+        )

@@ -53,7 +53,7 @@ def band_gradients(
         if hasattr(model, "band_gradients"):
             return model.band_gradients(part, *np.nonzero(wanted), classes)
         if isinstance(model, PerPixel) and not model.halo:  # only the pixels themselves matter
-            part, wanted = Scene(part.spectra(wanted)[None]), np.ones((1, wanted.sum()), bool)
+            part, wanted = Scene(part.spectra(wanted)[None], as_is=True), np.ones((1, wanted.sum()), bool)
         part.cube = cube = np.array(part.cube)
 
         def scores() -> np.ndarray:

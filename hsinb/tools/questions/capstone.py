@@ -82,7 +82,7 @@ def _stranger(answer: Answer, rng: Generator) -> None:
     same = (found == _map(answer, 10_000 * cube, train)).mean() > 0.98
     require(same, "The map changes when the cube is multiplied by 10,000. Make every setting relative to the data.")
     holes = rng.random(train.shape) < 0.05
-    cube[holes, 7] = np.nan
+    cube[holes, ::4] = np.nan
     holed = _map(answer, cube, train)
     require(not holed[holes].any() and (holed == found)[~holes].mean() > 0.9, _HOLES)
 
