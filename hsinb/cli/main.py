@@ -79,6 +79,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         _say("error", error)
         return 1
+    except MemoryError as error:
+        _say("error", error if str(error).startswith("Memory ran out") else f"Memory ran out. {error}")
+        return 1
     except KeyboardInterrupt:
         return 130
 

@@ -60,7 +60,7 @@ def atomic(path: PathLike, *companions: PathLike, inputs: Iterable[PathLike] = (
 def _swap(drafts: list[Path], targets: list[Path]) -> None:
     moves = []
     for draft, target in zip(drafts[1:], targets[1:]):
-        moves += [(target, draft.with_suffix(".old"))] * target.exists() + [(draft, target)] * draft.exists()
+        moves += [move for move in ((target, draft.with_suffix(".old")), (draft, target)) if move[0].exists()]
     try:
         for source, destination in (*moves, (drafts[0], targets[0])):
             os.replace(source, destination)

@@ -14,7 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .cubes import LazyCube, strips
-from .no_data import blank_pixels, equals_no_data, fill_gaps, is_flat, is_never_measured, missing_values, most_gaps, padding_value
+from hsinb.core.no_data import (
+    blank_pixels,
+    equals_no_data,
+    fill_gaps,
+    is_flat,
+    is_never_measured,
+    missing_values,
+    most_gaps,
+    padding_value,
+)
 from .paths import listing
 from .rasters import Stored, in_memory
 from .threads import batches, on_cores, progress
@@ -189,7 +198,9 @@ def mask_and_scale(
     if padding is not None:
         repairs.append(f"no-data value: {padding:g}, assumed because it fills a corner in every band")
     if (filled := valid & (gaps > 0)).any():
-        repairs.append(f"{filled.sum():,} pixels lack a few bands, such as {lacking(filled)}; filled from their neighbouring bands")
+        repairs.append(
+            f"{filled.sum():,} pixels lack a few bands, such as {lacking(filled)}; filled from their neighbouring bands"
+        )
     notes += repairs
     if (partly := ~valid & (gaps < keep.sum())).any():
         advice = "; drop_bands= keeps them" if drop_empty else ""
@@ -202,6 +213,8 @@ def mask_and_scale(
     if scaled or shifted:
         notes.append(f"values multiplied by {_amount(gain)}" + (f", plus {_amount(offset)}" if shifted else ""))
     gain = gain if np.ptp(gain) else gain[:1]  # one number multiplies faster
-    read = MaskedWindows(stored.read, keep, marks, gain if scaled else None, offset if shifted else None, bool(filled.any()))
+    read = MaskedWindows(
+        stored.read, keep, marks, gain if scaled else None, offset if shifted else None, bool(filled.any())
+    )
     cube = read(*whole) if load else LazyCube((*stored.shape[:2], int(keep.sum())), read)
     return Masked(cube, keep, valid, notes, repairs)

@@ -59,7 +59,9 @@ def padding_value(corners: Sequence[np.ndarray]) -> float | None:
     return None
 
 
-def blank_pixels(values: np.ndarray, bands: np.ndarray, blanks: Sequence[float], missing: np.ndarray | None) -> np.ndarray:
+def blank_pixels(
+    values: np.ndarray, bands: np.ndarray, blanks: Sequence[float], missing: np.ndarray | None
+) -> np.ndarray:
     """The pixels that hold one of the values `blanks` in each of the listed bands that is not `missing`."""
     found = np.zeros(values.shape[:2], bool)
     for blank in blanks:

@@ -6,7 +6,9 @@
 __all__ = ['PathLike', 'FileError', 'FileWarning', 'existing', 'beside', 'about', 'listing', 'read_text']
 
 # %% ../../nbs/library/core/paths.ipynb #4557a23f
+import errno
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,6 +46,11 @@ def beside(path: Path, names: Iterable[str]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 # %% ../../nbs/library/core/paths.ipynb #273a1722
+def _is_out_of_memory(error: BaseException) -> bool:
+    """NumPy raises a `MemoryError`, a memory map an `OSError`, and GDAL its `CPLE_OutOfMemoryError`."""
+    return "MemoryError" in type(error).__name__ or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
+
+
 @contextmanager
 def about(path: Path) -> Iterator[None]:
     """Raise whatever goes wrong inside as a `FileError` that starts with the file's name."""
@@ -55,6 +62,9 @@ def about(path: Path) -> Iterator[None]:
         raise FileError(f"{path.name}: {error}") from error
     except Exception as error:
         cause = error.__cause__ or error
+        if _is_out_of_memory(error) or _is_out_of_memory(cause):
+            advice = "Close other programs, or read it by window: an ENVI, GeoTIFF or .npy file need not be loaded."
+            raise MemoryError(f"Memory ran out while reading {path.name}. {advice}") from error
         raise FileError(f"{path.name} is damaged, cut short or of another format: {cause}") from error
 
 
@@ -65,10 +75,15 @@ def listing(items: Iterable[object], most: int = 12) -> str:
 
 
 def read_text(path: Path, limit_mb: int = 100) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, with newlines as `\\n`."""
-    from bs4 import UnicodeDammit
+    """The text of a file in UTF-8, UTF-16, Windows-1252, GBK or Shift-JIS, with newlines as `\\n`."""
+    from charset_normalizer import from_bytes
 
     if path.stat().st_size > limit_mb * 10**6:
         raise FileError(f"{path.name} is over {limit_mb} MB, the limit for this kind of text file.")
-    text = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    data = path.read_bytes()
+    # A few accents also decode as Chinese or Japanese. So those are tried only on bytes that Western text hardly has.
+    eastern = re.search(rb"[\x80-\xff]{3}|[\x81-\x9f].[\x81-\x9f]|[\x81\x8d\x8f\x90\x9d]", data)
+    tried = ["utf_8", "utf_16", *(["gb18030", "cp932", "latin_1"] if eastern else ["cp1252"])]
+    matches = from_bytes(data, threshold=100, cp_isolation=tried, preemptive_behaviour=False)
+    text = str(next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best()))
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")

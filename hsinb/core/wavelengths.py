@@ -74,8 +74,11 @@ def resampling_matrix(source: ArrayLike, target: ArrayLike) -> np.ndarray:
         at = target[wanted].clip(first, last)
         matrix[wanted] = CubicSpline(centres[inside], merge[inside])(at) if first < last else merge[inside]
     apart = np.abs(target[:, None] - source)
-    same = apart.min(axis=1) <= SAME_NM
-    matrix[same] = np.eye(len(source))[apart[same].argmin(axis=1)]
+    for band in np.flatnonzero(apart.min(axis=1) <= SAME_NM):
+        same = np.flatnonzero(apart[band] <= SAME_NM)
+        twins = np.flatnonzero(np.abs(target - target[band]) <= SAME_NM)
+        in_order = same[min(np.searchsorted(twins, band), len(same) - 1)]
+        matrix[band] = np.arange(len(source)) == (in_order if len(twins) > 1 else apart[band].argmin())
     return matrix
 
 # %% ../../nbs/library/core/wavelengths.ipynb #8196c330

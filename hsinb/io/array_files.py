@@ -7,6 +7,7 @@ __all__ = ['MATLAB_VALUES', 'ARRAY_SUFFIXES', 'WAVELENGTH_NAMES', 'Shapes', 'Mat
 
 # %% ../../nbs/library/io/array_files.ipynb #6d570f16
 import math
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -36,11 +37,17 @@ def _npz(path: Path) -> tuple[Shapes, Callable[[str], np.ndarray]]:
 def _matlab_5(path: Path) -> tuple[Shapes, Callable[[str], np.ndarray]]:
     from scipy import io, sparse
 
+    warnings.filterwarnings("ignore", 'Duplicate variable name "None"')  # what SciPy calls every object
+
     def load(name: str) -> np.ndarray:
         array = io.loadmat(path, variable_names=[name])[name]
         return array.toarray() if sparse.issparse(array) else array
 
-    return {name: shape for name, shape, kind in io.whosmat(path) if kind in _NUMERIC}, load
+    try:
+        return {name: shape for name, shape, kind in io.whosmat(path) if kind in _NUMERIC and name[:2] != "__"}, load
+    except TypeError:  # SciPy cannot list a file that has a string, a table or another object, but it can load one
+        arrays = {name: each for name, each in io.loadmat(path).items() if name[:2] != "__"}
+        return {name: each.shape for name, each in arrays.items() if each.dtype.kind in "buif"}, load
 
 
 def _matlab_73(path: Path) -> tuple[Shapes, Callable[[str], np.ndarray]]:
@@ -57,7 +64,7 @@ def _matlab_73(path: Path) -> tuple[Shapes, Callable[[str], np.ndarray]]:
             if (
                 isinstance(item, h5py.Dataset)
                 and item.dtype.kind in "buif"
-                and item.attrs.get("MATLAB_class") != b"char"
+                and np.bytes_(item.attrs.get("MATLAB_class", "double")).decode() in _NUMERIC
             ):
                 if item.size > max(10**9, 5000 * path.stat().st_size) or item.external or item.is_virtual:
                     raise ValueError(f"`{name}` claims a shape of {item.shape[::-1]}, which the file does not hold.")
@@ -98,6 +105,13 @@ def _choose(shapes: Shapes, fitting: list[str], variable: str | None, what: str)
     return variable or fitting[0]
 
 
+def _like_wavelengths(values: np.ndarray) -> bool:
+    """A `lambda` may as well hold penalties or eigenvalues. Band centres lie in a sensor's range, in µm or in nm."""
+    in_range = any(low <= values.min() and values.max() <= 100 * low for low in (0.2, 200))
+    steps = np.diff(values)
+    return bool(in_range and (steps > 0).sum() >= 0.75 * len(steps))
+
+
 def _open_npy(path: Path) -> Stored:
     try:
         array = np.lib.format.open_memmap(path, mode="r")
@@ -133,7 +147,9 @@ def open_arrays(
         if variable is None:
             maps = [name for name in maps if shapes[name][:2] == size] or [n for n in maps if min(shapes[n][:2]) > 1]
         return in_memory(load(_choose(shapes, maps, variable, "a (rows, cols) label map")), form, path)
-    grid = [int(load(named[key]).item()) for key in ("nrow", "ncol") if key in named]
+    grid = [
+        int(load(named[key]).item()) for key in ("nrow", "ncol") if key in named and math.prod(shapes[named[key]]) == 1
+    ]
     pixels = math.prod(grid) if len(grid) == 2 else None
     cubes = [
         n for n, shape in shapes.items() if len(shape) == 3 or (len(shape) == 2 and pixels in shape and min(shape) > 1)
@@ -147,8 +163,10 @@ def open_arrays(
         stored = Stored(shapes[name], MatlabWindows(path, name), form, (path,))
     else:
         stored = in_memory(load(name), form, path)
-    if key := next(
-        (named[key] for key in WAVELENGTH_NAMES if key in named and math.prod(shapes[named[key]]) > 1), None
-    ):
-        stored.wavelengths = load(key).astype(float).ravel()
+    lists = {
+        key: load(named[key]).astype(float).ravel() for key in WAVELENGTH_NAMES if key in named and key != name.lower()
+    }
+    fitting = [values for values in lists.values() if len(values) == stored.shape[2] and _like_wavelengths(values)]
+    stated = [values for key, values in lists.items() if key != "lambda" and len(values) > 1]
+    stored.wavelengths = next(iter(fitting + stated), None)
     return stored

@@ -18,7 +18,7 @@ import numpy as np
 from ..core.paths import about, beside, listing
 from ..core.rasters import Stored, in_memory
 from .envi_header import Header, read_header
-from .envi_place import read_place
+from .envi_place import read_control_points, read_place
 from .stored import RawWindows, as_laid_out
 
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
@@ -83,7 +83,9 @@ def _open_values(data: Path, header: Header) -> Stored:
     else:
         notes = _check_size(data.name, data.stat().st_size, shape, dtype, offset)
         stored = Stored(shape, RawWindows(data, dtype, shape, axes, offset), form)
-    stored.notes += notes + ["no byte order given: little-endian assumed"] * ("byte order" not in header and code > 1)
+    stored.notes += notes
+    if "byte order" not in header and code > 1:
+        stored.notes.append("no byte order given: little-endian assumed")
     return stored
 
 # %% ../../nbs/library/io/envi.ipynb #b5315e9e
@@ -129,9 +131,11 @@ def describe(stored: Stored, header: Header) -> Stored:
         stored.gain, stored.offset = _scaling(header, n_bands)
     if stored.no_data is None and header.text("data ignore value").lower() != "none":
         stored.no_data = header.number("data ignore value")
-    if stored.transform is None:
+    if stored.transform is None and "map info" in header:
         stored.crs, stored.transform, notes = read_place(header)
-        stored.notes += notes
+        stored.notes, stored.gcps = stored.notes + notes, ()
+    elif stored.transform is None and not stored.gcps:
+        stored.crs, stored.gcps = read_control_points(header)
     exact = dict(enumerate(map(unquote, header.items("hsinb class names"))))
     for i, name in enumerate(header.items("class names")):
         if name and name != UNUSED:

@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from ..core.atomic import atomic, writable
 from ..core.cubes import strips
 from ..core.labels import LabelMap, as_labels
-from ..core.paths import PathLike
+from ..core.paths import PathLike, beside
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import progress
 from .envi import DATA_SUFFIXES, INTERLEAVES, UNUSED, data_beside, header_of, plain_name
@@ -29,6 +29,25 @@ from .envi_place import place_entries
 from .gdal_rasters import CLASSES_TAG, gdal_open
 
 # %% ../../nbs/library/io/writers.ipynb #cde881ed
+_SIDECARS = (".ovr", ".msk", ".aux", ".vat.dbf", ".vat.cpg", ".enp")
+_IMAGES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".gif", ".bmp", *DATA_SUFFIXES[:-1])
+
+
+def _sidecars(raster: Path, form: str) -> list[Path]:
+    """The files there are beside a raster that describe it, other than its header and its `.aux.xml`."""
+    stem, suffix = raster.stem, raster.suffix.lower()
+    others = {image.suffix.lower() for image in beside(raster, [stem + end for end in _IMAGES])} - {suffix}
+    names = [raster.name + end for end in _SIDECARS]
+    if form != "envi":
+        names.append(raster.name + "w")
+    if form == "png" or (form == "tif" and not others & {".tif", ".tiff"}):
+        names.append(stem + (".pgw" if form == "png" else ".tfw"))
+    if not others:
+        names += [stem + end for end in (".aux", ".rrd", ".sta" if form == "envi" else ".wld")]
+    tables = [tab for tab in beside(raster, [stem + ".tab"]) if f'"{raster.name}"'.encode() in tab.read_bytes()]
+    return beside(raster, names) + tables
+
+
 def output_files(path: PathLike, inputs: Sequence[PathLike] = ()) -> tuple[str, list[Path]]:
     """The format for this name, and the files that writing it replaces, after checking that they can be written."""
     writable(path, inputs)
@@ -43,11 +62,11 @@ def output_files(path: PathLike, inputs: Sequence[PathLike] = ()) -> tuple[str, 
         form, files = "envi", [path, header_of(path) or path.with_suffix(".hdr")]
     else:
         raise ValueError(f"Cannot tell the format of {path.name}. End it in .tif, .png, or .hdr or .img for ENVI.")
-    files += [files[0].with_name(files[0].name + side) for side in (".aux.xml", ".ovr", ".msk")]
+    files += [files[0].with_name(files[0].name + ".aux.xml"), *_sidecars(files[0], form)]
     for file in files:
         writable(file, inputs)
     if form == "envi" and files[1].exists():
-        for other in data_beside(files[1], (*DATA_SUFFIXES, *(".tif", ".tiff") * (not files[0].exists()))):
+        for other in data_beside(files[1], DATA_SUFFIXES if files[0].exists() else (*DATA_SUFFIXES, ".tif", ".tiff")):
             if other != files[0]:
                 raise ValueError(f"{files[1].name} is the header of {other.name}. Choose another name.")
     return form, files
@@ -56,7 +75,15 @@ def output_files(path: PathLike, inputs: Sequence[PathLike] = ()) -> tuple[str, 
 def _envi_header(shape: tuple[int, ...], code: int, interleave: str, scene: Scene | None) -> dict[str, Any]:
     layout = {"samples": shape[1], "lines": shape[0], "bands": shape[2], "header offset": 0}
     kind = {"file type": "ENVI Standard", "data type": code, "interleave": interleave, "byte order": 0}
-    return layout | kind | (place_entries(scene.crs, scene.transform) if scene else {})
+    return layout | kind | (place_entries(scene.crs, scene.transform, scene.gcps) if scene else {})
+
+
+def _tif_place(scene: Scene | None) -> dict[str, Any]:
+    from rasterio import CRS
+
+    if scene and scene.transform is None and scene.gcps:
+        return {"crs": scene.crs or CRS(), "gcps": list(scene.gcps)}
+    return {"crs": scene.crs, "transform": scene.transform} if scene else {}
 
 # %% ../../nbs/library/io/writers.ipynb #97c7468d
 def _palette(labels: LabelMap) -> np.ndarray:
@@ -85,10 +112,9 @@ def _classes_json(labels: LabelMap) -> str:
 def _map_tif(drafts: list[Path], labels: LabelMap, ids: np.ndarray, scene: Scene | None) -> None:
     from rasterio.io import MemoryFile
 
-    place = {"crs": scene.crs, "transform": scene.transform} if scene else {}
     layout = {"height": ids.shape[0], "width": ids.shape[1], "count": 1, "dtype": ids.dtype, "compress": "deflate"}
     with MemoryFile() as memory:  # GDAL does not always report a full disk, and Python does
-        with gdal_open(memory.name, "w", driver="GTiff", nodata=0, **layout, **place) as raster:
+        with gdal_open(memory.name, "w", driver="GTiff", nodata=0, **layout, **_tif_place(scene)) as raster:
             raster.update_tags(TIFFTAG_SOFTWARE="hsinb", **{CLASSES_TAG: _classes_json(labels)})
             if ids.itemsize <= 2:
                 raster.write_colormap(1, dict(enumerate(map(tuple, _lookup(labels).tolist()))))
@@ -154,7 +180,7 @@ def _strips(scene: Scene) -> Iterator[tuple[slice, np.ndarray]]:
 def _cube_tif(drafts: list[Path], scene: Scene) -> None:
     rows, cols, n_bands = scene.shape
     layout = {"height": rows, "width": cols, "count": n_bands, "dtype": "float32", "nodata": np.nan}
-    with gdal_open(drafts[0], "w", driver="GTiff", crs=scene.crs, transform=scene.transform, **layout) as raster:
+    with gdal_open(drafts[0], "w", driver="GTiff", **layout, **_tif_place(scene)) as raster:
         raster.update_tags(TIFFTAG_SOFTWARE="hsinb")
         for band, nm in enumerate([] if scene.wavelengths is None else scene.wavelengths.tolist(), 1):
             raster.update_tags(band, wavelength=repr(nm), wavelength_units="Nanometers")
