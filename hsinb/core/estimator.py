@@ -50,7 +50,7 @@ def training_pixels(scene: Scene, train: LabelMap) -> tuple[np.ndarray, np.ndarr
         raise ValueError("The training map is empty: every pixel is 0, which means unlabelled.")
     rows, cols = np.nonzero(labelled & scene.valid)
     if not len(rows):
-        raise ValueError("Every training pixel has no data: it is masked, or at least one of its bands is NaN.")
+        raise ValueError("Every training pixel has no data: it is masked, or too many of its bands are NaN.")
     if len(ids := np.unique(train[rows, cols])) < 2:
         raise ValueError(f"The training map has a single class on pixels with data (id {ids[0]}); it needs two.")
     if len(ids) > MAX_CLASSES:

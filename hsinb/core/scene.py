@@ -89,7 +89,8 @@ class Scene:
             raise ValueError(f"`valid` has shape {self._allowed.shape}, but the cube has {self.shape[:2]} pixels.")
         if not as_is and isinstance(cube, np.ndarray):
             masked = mask_and_scale(in_memory(cube, "array"), find_padding=valid is None, drop_empty=False)
-            self.valid = masked.valid if self._allowed is None else masked.valid & self._allowed
+            if isinstance(cube, np.memmap):  # spares a second pass over the file
+                self.valid = masked.valid if self._allowed is None else masked.valid & self._allowed
             if masked.repairs:
                 cube = masked.cube if isinstance(cube, np.memmap) else masked.cube[:, :]
                 self.repairs, self.notes = tuple(masked.repairs), (*self.notes, *masked.repairs)

@@ -16,12 +16,12 @@ import numpy as np
 
 from ..core.labels import LabelMap, match_classes, real_names, share_a_name
 from ..core.paths import FileWarning, PathLike, about, existing, listing
+from ..core.rasters import Stored, in_memory
 from ..core.scene import Scene, SceneLike, as_scene
 from .label_values import attribute_names, means_unlabelled, spare_id
 from .rasterising import align_raster, bounds_of, draw_shapes
 from .scene_files import open_raster
 from .shape_files import TABLE_SUFFIXES, VECTOR_SUFFIXES, Shapes, read_points, read_regions, read_vector
-from .stored import Stored, in_memory
 
 _TRAIN_AND_TEST = (("TR", "TE"), ("TRLabel", "TSLabel"), ("train", "test"))
 

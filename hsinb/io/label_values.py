@@ -18,11 +18,11 @@ import numpy as np
 
 from ..core.cubes import strips
 from ..core.labels import CLASS_0, as_ids, name_key, real_names
+from ..core.no_data import equals_no_data
 from ..core.paths import beside
-from .calibration import equals_no_data
+from ..core.rasters import Stored
 from .gdal_rasters import driver_of, gdal_open
 from .shape_files import class_field, gdal_name, read_layer
-from .stored import Stored
 from .tables import is_number
 
 # %% ../../nbs/library/io/label_values.ipynb #fa509dfd

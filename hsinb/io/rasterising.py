@@ -82,9 +82,8 @@ def align_raster(
     if placed is not None and (size, stored.transform, stored.crs) == (placed.shape[:2], placed.transform, placed.crs):
         placed = None  # it is on the scene's grid already
     if scene is not None and placed is None and size != scene.shape[:2]:
-        hint = (
-            "They may be transposed." if size[::-1] == scene.shape[:2] else "To be aligned, both need a georeference."
-        )
+        hint = "They may be transposed." if size[::-1] == scene.shape[:2] else scene.axis_hint(size)
+        hint = hint or "To be aligned, both need a georeference."
         raise ValueError(f"the labels have shape {size}, but the scene has {scene.shape[:2]} pixels. {hint}")
     counted = slice(0, size[0]), slice(0, size[1])
     if placed is not None and size[0] * size[1] > 2**26:  # such as the land cover of a whole country
