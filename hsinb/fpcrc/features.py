@@ -90,10 +90,11 @@ class MultiFeatureCRC(SceneClassifier):
     def _kinds(self, tile: Scene, rows: np.ndarray, cols: np.ndarray) -> list[np.ndarray]:
         images = self.components_.transform(tile)
         if not tile.valid.all():  # a gap takes the mean of the pixels around it, so that it is no edge
-            known = Scene(np.dstack([images.filled(), tile.valid]))
+            known = Scene(np.dstack([images.filled(), tile.valid]), as_is=True)
             sums = window_mean(known, 3).cube
             images = Scene(
-                np.where(tile.valid[..., None], images.cube, sums[..., :-1] / np.maximum(sums[..., -1:], 1e-6))
+                np.where(tile.valid[..., None], images.cube, sums[..., :-1] / np.maximum(sums[..., -1:], 1e-6)),
+                as_is=True,
             )
 
         def kind(name: str) -> np.ndarray:

@@ -16,8 +16,6 @@ import shapely
 
 from ..core.cubes import strips
 from ..core.labels import CLASS_0, LabelMap, map_of, name_key, number_in, patch_numbers, real_names
-from ..core.labels import LabelMap, as_ids, map_of, patch_numbers
-from ..core.no_data import equals_no_data
 from ..core.paths import listing
 from ..core.rasters import Stored
 from ..core.scene import Scene
