@@ -104,7 +104,7 @@ def gdal_name(path: Path) -> str:
     return f"/vsisubfile/0,{path}" if {"!", ";"} & set(str(path)) else str(path)
 
 
-def read_layer(source: str, layer: str | None, files: Sequence[str]) -> tuple[Any, np.ndarray, dict[str, np.ndarray]]:
+def read_layer(source: str, layer: str | None, files: Sequence[str]) -> tuple[Any, np.ndarray, dict[str, Any]]:
     """A layer's coordinate system, geometries and fields. `files` are the names of the files that came with it."""
     import pyogrio
 

@@ -57,5 +57,5 @@ def test_two_names_under_one_id_are_two_classes():
 
 def test_a_given_split_may_be_numbered_otherwise():
     labels, names = LabelMap([[1, 1, 2, 2]], CROPS), {1: "Bare soil", 2: "Maize"}
-    (split,) = draw_splits(labels, (LabelMap([[2, 0, 1, 0]], names), LabelMap([[0, 2, 0, 1]], names)), [0]).values()
-    assert split[0].train.tolist() == [[1, 0, 2, 0]]
+    [(*_, split)] = draw_splits(labels, (LabelMap([[2, 0, 1, 0]], names), LabelMap([[0, 2, 0, 1]], names)), [0])
+    assert split.train.tolist() == [[1, 0, 2, 0]]
