@@ -228,7 +228,7 @@ def _grade(path: Path, name: str, assignments: list[Assignment], timeout: float,
     return Grade(
         name,
         assignment.name,
-        {key: check.points * (verdicts[key][0] == "correct") for key, check in assignment.checks.items()},
+        {key: check.points if verdicts[key][0] == "correct" else 0 for key, check in assignment.checks.items()},
         sum(check.points for check in assignment.checks.values()),
         count_unwritten(notebook, assignment.blank),
         [
