@@ -112,7 +112,8 @@ class Kernel(ExitStack):
     def _execute(self, source: str, timeout: float, allow_errors: bool = True) -> None:
         errors: list[str] = []
         self._client.on_cell_error = lambda execute_reply, **_: errors.append(execute_reply["content"].get("ename"))
-        self._client.allow_errors, self._client.timeout_func = allow_errors, lambda cell: timeout
+        self._client.allow_errors = allow_errors
+        self._client.timeout_func = lambda cell: timeout  # type: ignore[assignment,return-value]
         try:
             self._client.execute_cell(new_code_cell(source), 0)
             if "timed out" not in errors:
