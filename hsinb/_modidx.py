@@ -1367,6 +1367,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                   'hsinb/io/migrations.py'),
                                      'hsinb.io.migrations._members_of_format_2': ( 'library/io/migrations.html#_members_of_format_2',
                                                                                    'hsinb/io/migrations.py'),
+                                     'hsinb.io.migrations._pooled_nm_of_format_2': ( 'library/io/migrations.html#_pooled_nm_of_format_2',
+                                                                                     'hsinb/io/migrations.py'),
                                      'hsinb.io.migrations.migrate': ('library/io/migrations.html#migrate', 'hsinb/io/migrations.py')},
             'hsinb.io.model_files': { 'hsinb.io.model_files._checksum': ( 'library/io/model_files.html#_checksum',
                                                                           'hsinb/io/model_files.py'),

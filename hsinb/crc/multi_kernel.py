@@ -63,7 +63,7 @@ class MultiKernelCRC(SceneClassifier):
             if (inside := (tops == top) & (lefts == left)).any():
                 square = tile.window(slice(max(top, 0), top + SQUARE), slice(max(left, 0), left + SQUARE))
                 for scale, size in enumerate(self.sizes, 1):
-                    ids = superpixels(square, size)
+                    ids = superpixels(square, size, compactness=3, method="slic", min_size=10)  # fixed for saved models
                     own = ids[rows[inside] - max(top, 0), cols[inside] - max(left, 0)]
                     features[inside, scale] = superpixel_means(square, ids)[own]
         return features.reshape(len(rows), -1)

@@ -49,6 +49,16 @@ def _guides_of_format_2(state: State, build: Build) -> State:
         "broad": build("Guide", lag=3, n_components=10, power=-0.2, along=3.5),
     }
 
+# %% ../../nbs/library/io/migrations.ipynb #2c0b5701
+def _pooled_nm_of_format_2(state: State, build: Build) -> list[tuple[int, ...]]:
+    key_bands = {
+        "vegetation": (450, 550, 650, 680, 700, 720, 750, 800, 1240, 1650, 2200),
+        "minerals": (480, 550, 660, 900, 1650, 2100, 2165, 2200, 2250, 2330, 2390),
+        "urban": (450, 550, 650, 720, 850, 1050, 1240, 1600, 1730, 2200, 2310),
+        "red_edge": (680, 700, 715, 730, 750),
+    }
+    return [key_bands[state["multiscale"]], key_bands["red_edge"]] if state["multiscale"] else []
+
 # %% ../../nbs/library/io/migrations.ipynb #323d7f7b
 RENAMED_CLASSES = {
     "Jury": "Ensemble",
@@ -62,6 +72,7 @@ RENAMED: dict[str, dict[str, str]] = {
 ADDED: dict[str, State] = {
     "AutoClassifier": {"members_": _members_of_format_2},
     "FeatureExtractor": {"guides": _guides_of_format_2, "power": -0.25},
+    "SpectralViT": {"pooled_nm_": _pooled_nm_of_format_2},
 }
 
 
@@ -70,8 +81,9 @@ def migrate(cls: type, state: State, build: Build) -> State:
     lineage = [base.__name__ for base in cls.__mro__]  # a subclass's line comes before its base's
     for owner in lineage:
         state = {RENAMED.get(owner, {}).get(name, name): value for name, value in state.items()}
+    fitted = any(name.endswith("_") for name in state)
     for owner in lineage:
         for name, value in ADDED.get(owner, {}).items():
-            if name not in state:
+            if name not in state and (fitted or not name.endswith("_")):
                 state[name] = value(state, build) if callable(value) else deepcopy(value)
     return state

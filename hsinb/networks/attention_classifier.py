@@ -36,15 +36,14 @@ def neighbour_steps(inputs: Inputs, size: float, tile: Scene, rows: np.ndarray, 
     for top, left in corners:
         box = slice(max(top, 0), top + BLOCK), slice(max(left, 0), left + BLOCK)
         block = tile.window(*box)
-        found = superpixels(
-            block, size, guide=block.map_spectra(lambda x: inputs.project(x)[:, :6]) if inputs.whole_scene else None
-        )
+        guide = block.map_spectra(lambda x: inputs.project(x)[:, :6]) if inputs.whole_scene else None
+        found = superpixels(block, size, guide=guide, compactness=3, method="slic", min_size=10)
         segments[box] = np.where(found >= 0, found + start, -1)
         own = member_table(found, 50)
         down, across = np.divmod(own, found.shape[1])
         members.append(np.where(own >= 0, (down + box[0].start) * tile.shape[1] + across + box[1].start, -1))
         start += len(own)
-    neighbourhoods = Neighbourhoods(segments, n_members=0)
+    neighbourhoods = Neighbourhoods(segments, size=3, n_members=0)
     neighbourhoods.members = np.concatenate(members)
 
     def steps(batch: slice) -> np.ndarray:

@@ -63,7 +63,7 @@ class Inputs:
         for scale in self.scales:  # a narrow filter needs little of the tile's halo
             far = smoothing_reach(scale)
             down, across = (slice(max(place.min() - far, 0), place.max() + far + 1) for place in (rows, cols))
-            smoothed = edge_preserving(image.window(down, across), scale, 1.0, guide.window(down, across))
+            smoothed = edge_preserving(image.window(down, across), scale, 1.0, guide.window(down, across), passes=3)
             copies.append(smoothed.at(rows - down.start, cols - across.start))
         return np.hstack(copies)
 

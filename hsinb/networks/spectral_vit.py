@@ -25,7 +25,7 @@ from .inputs import band_inputs, component_inputs
 from .pixels import Pixels
 from .transformer import Block, SpectralEncoder, token_table
 from .vit_layers import SpectralViTNetwork
-from ..perception.bands import key_bands, wavelengths_of
+from ..perception.bands import KEY_BANDS, key_bands, wavelengths_of
 from ..perception.smoothing import typical_step
 
 # %% ../../nbs/library/networks/spectral_vit.ipynb #93a0cad5
@@ -77,7 +77,7 @@ class SpectralViT(NetworkClassifier):
         "token_step": [at_least(1), None],
         "position": [StrOptions({"learnt", "wavelength", "shared"})],
         "depth": [at_least(0)],
-        "multiscale": [str, None],
+        "multiscale": [StrOptions(set(KEY_BANDS)), None],
         "context": ["array-like"],
         "edge": [POSITIVE],
     }
@@ -146,13 +146,14 @@ class SpectralViT(NetworkClassifier):
         if self.multiscale is None:
             return None
         held = self.bands_[self._table()]
-        wanted = [key_bands(self.wavelengths_, name, skip_missing=True) for name in (self.multiscale, "red_edge")]
+        wanted = [key_bands(self.wavelengths_, nm, skip_missing=True) for nm in self.pooled_nm_]
         counts = np.array([np.ones(len(held)), *(np.isin(held, bands).sum(axis=1) for bands in wanted)])
         if not counts.any(axis=1).all():
             raise ValueError('multiscale needs key bands and red-edge bands among the inputs. Set bands="all".')
         return counts / counts.sum(axis=1, keepdims=True)
 
     def _learn_inputs(self, scene: Scene, spectra: np.ndarray, y: np.ndarray) -> None:
+        self.pooled_nm_ = [KEY_BANDS[self.multiscale], KEY_BANDS["red_edge"]] if self.multiscale else []
         if self.bands is None:
             self.inputs_ = component_inputs(scene, self.n_components, "mnf", whiten=0.25)
         else:
