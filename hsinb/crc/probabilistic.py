@@ -6,9 +6,12 @@
 __all__ = ['KernelProbabilities', 'pixel_links', 'ProbabilisticCRC']
 
 # %% ../../nbs/library/crc/probabilistic.ipynb #45f3c22e
-import numpy as np
+from numbers import Integral, Real
 
-from ..core.estimator import SceneClassifier, check_number
+import numpy as np
+from sklearn.utils._param_validation import Interval
+
+from ..core.estimator import SceneClassifier
 from ..core.scene import Scene
 from ..core.threads import in_batches
 from ..core.tiles import over_tiles, paint
@@ -39,12 +42,17 @@ def pixel_links(Z: np.ndarray, valid: np.ndarray, typical: float) -> np.ndarray:
 class ProbabilisticCRC(SceneClassifier):
     """Kernel CRC's probabilities, smoothed on the pixel graph. `decision_function` returns them."""
 
+    _parameter_constraints = {
+        **{name: [Interval(Real, 0, None, closed="neither")] for name in ("lam", "gamma", "g")},
+        "max_atoms": [Interval(Integral, 1, None, closed="left"), None],
+    }
+
     def __init__(
         self,
-        lam: float = 3e-3,  # As for `KernelCRC`
-        gamma: float = 1.0,
+        lam: float = 3e-3,  # The ridge penalty; higher gives smoother boundaries between classes
+        gamma: float = 1.0,  # Higher narrows the kernel, so that only very similar atoms count
         g: float = 0.1,  # How firmly a pixel keeps its own probabilities; lower smooths further
-        max_atoms: int | None = 250,
+        max_atoms: int | None = 250,  # The most atoms for each class; fewer is quicker, and None keeps them all
     ) -> None:
         self.lam, self.gamma, self.g, self.max_atoms = lam, gamma, g, max_atoms
 
@@ -57,7 +65,6 @@ class ProbabilisticCRC(SceneClassifier):
         return True  # the typical distance between neighbours is measured on the whole scene
 
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
-        check_number("g", self.g, above=True)
         self.pixelwise_ = KernelProbabilities(self.lam, self.gamma, self.max_atoms).fit(scene.at(rows, cols), y)
         self.typical_ = scene.n_bands * typical_step(scene, self.pixelwise_.scaler_.scale_) ** 2
 

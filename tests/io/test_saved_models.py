@@ -102,4 +102,5 @@ def test_retuning_todays_tables_and_defaults_changes_no_loaded_model(strip, numb
     before, window = scores(), hsinb.FPCRC().window
     retune_everything(monkeypatch)
     assert hsinb.FPCRC().window != window
-    assert not [name for name, found in scores().items() if not np.allclose(found, before[name], atol=1e-4)]
+    moved = {name: np.abs(found - before[name]).max() for name, found in scores().items()}
+    assert max(moved.values()) < 1e-3, moved  # an iterative solver's tolerance is retuned too
