@@ -72,6 +72,7 @@ RENAMED: dict[str, dict[str, str]] = {
 ADDED: dict[str, State] = {
     "AutoClassifier": {"members_": _members_of_format_2},
     "FeatureExtractor": {"guides": _guides_of_format_2, "power": -0.25},
+    "Inputs": {"limit": float("inf")},
     "SpectralViT": {"pooled_nm_": _pooled_nm_of_format_2},
 }
 
