@@ -150,9 +150,7 @@ def _add_side_header(stored: Stored, path: Path) -> None:
             raise ValueError(f"it describes a {header_shape(header)} cube, but {path.name} is {stored.shape}.")
 
 # %% ../../nbs/library/io/gdal_rasters.ipynb #8e78540f
-def _is_alpha(raster: Any, band: int) -> bool:
-    if raster.colorinterp[band - 1].name != "alpha":
-        return False
+def _is_mask(raster: Any, band: int) -> bool:
     values = raster.read(band, out_shape=tuple(min(n, 256) for n in raster.shape))
     return raster.driver == "PNG" or bool(np.isin(values, (0, 255, 65535, values.max())).mean() > 0.8)
 
@@ -172,7 +170,9 @@ def _open_page(path: Path, raster: Any) -> Stored:
     elif raster.gcps[0]:
         stored.gcps, stored.crs = raster.gcps[0], real_system(raster.gcps[1])
     _add_bands(stored, raster)
-    alpha = np.array([_is_alpha(raster, band) for band in raster.indexes])
+    alpha = np.array(
+        [kind.name == "alpha" and _is_mask(raster, band) for band, kind in enumerate(raster.colorinterp, 1)]
+    )
     stored.good, flags = stored.good & ~alpha, {flag.name for flag in raster.mask_flag_enums[0]}
     if "alpha" in flags and not alpha.any():
         stored.notes.append("the last band is marked as alpha, but holds measurements and was kept")
