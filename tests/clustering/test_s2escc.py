@@ -80,6 +80,15 @@ def test_the_map_is_made_from_the_networks_output(fields, monkeypatch, fusion):
     assert accuracy(model.fit_predict(fields[0]), fields[1]) < 0.6
 
 
+def test_enhancement_the_vote_and_refining_each_reach_the_map(pines):
+    corner = pines[0].cube[:50, :50, ::4]
+    default = quick(8, epochs=0).fit_predict(corner)
+    for change in ({"rounds": 0}, {"refine": False}):
+        assert (quick(8, epochs=0, **change).fit_predict(corner) != default).any()
+    first, voted = (quick(8, epochs=0, votes=votes).fit_predict(corner) for votes in (6, 9))  # the same first run
+    assert (first != voted).any()
+
+
 def test_fields_of_one_crop_share_a_cluster_wherever_they_lie():
     rng = np.random.default_rng(0)
     truth = 1 + np.kron(np.add.outer(range(4), [0, 2, 1, 3]) % 4, np.ones((12, 12), int))
@@ -130,6 +139,11 @@ def test_the_described_preset_is_the_literal_pipeline(fields):
 def test_the_contrastive_baseline_finds_the_fields(fields):
     graph = superpixel_graph(fields[0], 12, n_views=1)
     assert accuracy(contrastive_map(graph, 4, epochs=10, random_state=0), fields[1]) > 0.85
+
+
+def test_the_contrastive_baseline_uses_its_training(pines):
+    graph = superpixel_graph(pines[0].cube[:50, :50, ::4], n_views=1)
+    assert accuracy(*(contrastive_map(graph, 8, epochs, random_state=0) for epochs in (1, 30))) < 0.95
 
 
 def test_a_seed_repeats_and_units_and_storage_do_not_matter(fields):

@@ -12,6 +12,7 @@ from torch import nn
 
 import hsinb
 from hsinb.crc.collaborative import CRCClassifier
+from hsinb.networks.cbam import CBAM
 from hsinb.networks.devices import seeded
 from hsinb.networks.hybridsn import HybridSNNetwork
 from hsinb.networks.int8 import Int8Linear, to_integers
@@ -122,6 +123,14 @@ def test_a_distilled_student_predicts_its_teachers_features(few):
     wanted = teacher.fit(*few).features(scene, *places)
     found = student.network_.to_teacher(torch.tensor(student.features(scene, *places))).detach()
     assert np.corrcoef(found.ravel(), wanted.ravel())[0, 1] > 0.8
+
+
+def test_cbam_gates_by_channel_and_then_by_position():
+    with seeded(0), torch.no_grad():
+        block, x = CBAM(4), 1 + torch.rand(1, 4, 3, 5, 5)
+        gates = (block(x) / x).flatten(2)[0]
+    assert ((gates > 0) & (gates < 1)).all() and torch.linalg.matrix_rank(gates, rtol=1e-4) == 1
+    assert gates[0].std() > 1e-3 and gates[:, 0].std() > 1e-3
 
 
 @given(st.integers(1, 300), st.integers(1, 30), st.integers(1, 30))
