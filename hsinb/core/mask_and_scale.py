@@ -57,7 +57,7 @@ class Marks(NamedTuple):
         return reduce(np.logical_or, found) if found else None
 
 
-def _scan(stored: Stored, good: np.ndarray, marks: Marks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _scan(stored: Stored, good: np.ndarray, marks: Marks) -> tuple[np.ndarray, ...]:
     """How many good bands each pixel lacks, which of them all pixels lack, and which are empty."""
     missed, runs = np.zeros(stored.shape[:2], np.uint16), _runs(good)
     nowhere = np.zeros((2, len(good)), bool)

@@ -77,7 +77,7 @@ def resampling_matrix(source: ArrayLike, target: ArrayLike) -> np.ndarray:
     for band in np.flatnonzero(apart.min(axis=1) <= SAME_NM):
         same = np.flatnonzero(apart[band] <= SAME_NM)
         twins = np.flatnonzero(np.abs(target - target[band]) <= SAME_NM)
-        in_order = same[min(np.searchsorted(twins, band), len(same) - 1)]
+        in_order = same[min(int(np.searchsorted(twins, band)), len(same) - 1)]
         matrix[band] = np.arange(len(source)) == (in_order if len(twins) > 1 else apart[band].argmin())
     return matrix
 
