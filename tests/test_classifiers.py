@@ -6,8 +6,9 @@ import warnings
 
 import numpy as np
 import pytest
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.preprocessing import StandardScaler
 
 import hsinb
 from hsinb.core.estimator import SceneWarning
@@ -17,7 +18,8 @@ def public_classifiers():
     found = [getattr(hsinb, name) for name in hsinb.__all__]
     kinds = [k for k in found if inspect.isclass(k) and issubclass(k, hsinb.SceneClassifier)]
     own = [k for k in kinds if k not in (hsinb.SceneClassifier, hsinb.PerPixel) and ".networks." not in k.__module__]
-    return [pytest.param(k(), id=k.__name__) for k in own] + [pytest.param(hsinb.svm_baseline(), id="SVM")]
+    others = {"SVM": hsinb.svm_baseline(), "Pipeline": hsinb.make_pipeline(StandardScaler(), hsinb.JCR(window=3))}
+    return [pytest.param(k(), id=k.__name__) for k in own] + [pytest.param(m, id=name) for name, m in others.items()]
 
 
 @pytest.fixture(params=public_classifiers())
@@ -56,7 +58,8 @@ def test_it_learns_spectra_where_position_tells_nothing(model):
 
 def test_units_do_not_matter(model, fields, train):
     cube = fields[0].cube
-    assert np.array_equal(*(clone(model).fit(c, np.asarray(train)).predict(c) for c in (cube, cube * 10_000)))
+    one, other = (clone(model).fit(c, np.asarray(train)).predict_proba(c) for c in (cube, cube * 10_000))
+    assert np.array_equal(one.argmax(axis=2), other.argmax(axis=2)) and np.abs(one - other).mean() < 1e-3
 
 
 def test_tiles_windows_and_masks_agree_with_the_whole(model, fields, train):
@@ -134,3 +137,43 @@ def test_a_second_fit_or_a_pickle_keeps_nothing_stale(model, fields, train):
     again, fresh = (each.fit(scene, train).decision_function(scene) for each in (model, clone(model)))
     assert np.allclose(again, fresh, atol=1e-5)
     assert np.allclose(pickle.loads(pickle.dumps(model)).decision_function(scene), fresh, atol=1e-5)
+
+
+def test_probabilities_confidence_and_score(model, fields, train):
+    scene, labels = fields
+    cube = scene.cube + np.random.default_rng(0).normal(0, 0.2, scene.shape).astype(np.float32)
+    cube[3, 3] = np.nan
+    classes, p = model.fit(cube, train).predict(cube), model.predict_proba(cube)
+    valid = classes > 0
+    assert is_classifier(model) and p.shape == (*labels.shape, 4) and np.isnan(p[3, 3]).all()
+    assert np.array_equal(model.classes_[p[valid].argmax(axis=1)], classes[valid])
+    assert np.allclose(p[valid].sum(axis=1), 1, atol=1e-4) and p[valid].min() >= 0
+    assert np.array_equal(model.confidence(cube), p.max(axis=2), equal_nan=True)
+    assert len(np.unique(p[valid].max(axis=1).round(3))) > 10 and p[valid].max(axis=1).mean() > 0.4
+    renumbered = hsinb.LabelMap(50 - labels, {50 - i: name for i, name in labels.names.items()})
+    assert model.score(cube, renumbered) == pytest.approx(hsinb.evaluate(classes, labels).oa)
+
+
+def test_two_scenes_with_other_sizes_bands_and_ids(model, fields, train):
+    scene, labels = fields
+    top, bottom = np.s_[:14], np.s_[:9:-1, 2:]
+    first = hsinb.Scene(scene.cube[top], scene.wavelengths)
+    second = hsinb.Scene(np.dstack([scene.cube, scene.cube[..., 0]])[bottom][..., ::-1], [2487, *scene.wavelengths[::-1]])
+    renumbered = hsinb.LabelMap(np.where(train > 0, 50 - train, 0), {50 - i: name for i, name in labels.names.items()})
+    first_train = hsinb.LabelMap(train[top], {2: "Wheat", 5: "Maize"})
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always")
+        model.fit([first, second], [first_train, renumbered[bottom]])
+        assert model.score(first, labels[top]) > 0.85 and model.score(second, labels[bottom]) > 0.8
+    assert not [note for note in notes if "position" in str(note.message)]
+    assert len(model.classes_) == 4 and model.names_[2] == "Wheat" and set(model.names_.values()) == {*labels.names.values()}
+
+
+def test_the_order_of_a_table_of_spectra_does_not_matter(model, fields, train):
+    if isinstance(model, hsinb.NearestLabel):
+        pytest.skip("the control is there to read the order")
+    spectra, ids = fields[0].spectra(train)[::2], train[train > 0][::2] * (np.arange(24) % 3 > 0)
+    order = np.random.default_rng(0).permutation(24)
+    column = model.fit(spectra[:, None], ids[:, None]).predict_proba(spectra[:, None])
+    row = model.fit(spectra[None, order], ids[None, order]).predict_proba(spectra[None, order])
+    assert np.allclose(column[order, 0], row[0], atol=0.01)

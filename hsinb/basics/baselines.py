@@ -39,7 +39,7 @@ class SpectrumClassifier(ClassifierMixin, BaseEstimator):
     """Base of the scikit-learn classifiers of (samples, features). A subclass fills in `_fit` and `_scores`."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {}  # What each parameter may be, in scikit-learn's notation
-    _sharpness: ClassVar[float] = 8  # As in `SceneClassifier`
+    _sharpness: ClassVar[float] = 4  # As in `SceneClassifier`
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         """Learn from float64 rows `X` whose classes are `classes_[y]`."""
@@ -170,6 +170,7 @@ def spectral_baselines(random_state: int | None = 0) -> dict[str, PerPixel]:
 class NearestLabel(SceneClassifier):
     """The control: each pixel takes the label of the nearest training pixel. It reads no spectrum."""
 
+    _sharpness = 3
     _reads_order = True  # on a table of spectra it shows what their order gives away
 
     @property

@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from ..core.probabilities import ranked_first
 
 # %% ../../nbs/library/basics/class_scores.ipynb #e2afa2bf
-MARGIN_SLOPE = 3
+MARGIN_SLOPE = 4
 
 
 def _is_svc(classifier: Any) -> bool:

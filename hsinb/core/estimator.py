@@ -72,7 +72,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
 
     _block: ClassVar[int] = 1  # If `_scores` works on fixed squares of the scene, their side
     _parameter_constraints: ClassVar[dict[str, Any]] = {}  # What each parameter may be, in scikit-learn's notation
-    _sharpness: ClassVar[float] = 8  # The power of the distances by which the default probabilities fall
+    _sharpness: ClassVar[float] = 4  # The power of the distances by which the default probabilities fall
     _reads_order: ClassVar[bool] = False  # Whether the order of a table of spectra is meant to reach the model
     places_: Sequence[Place] = ()  # Where the training scenes lie in their mosaic, if there were several
 

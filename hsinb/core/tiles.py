@@ -15,7 +15,7 @@ import numpy as np
 
 from .scene import Scene
 from .threads import progress
-from .workers import has_workers, on_workers
+from .workers import on_workers
 
 # %% ../../nbs/library/core/tiles.ipynb #d1c6832d
 TILE_VALUES = 2**25  # 128 MB of float32, before the halo
@@ -105,7 +105,7 @@ def over_tiles(
         raise ValueError(f"tile_size must be at least 1; got {tile_size}.")
     boxes = [clump for box in grid for clump in _clumps(where, box, halo)[1]]
     work, tasks = partial(_one_tile, func, scene, halo, lazy), ((*box, where[box]) for box in boxes)
-    results = on_workers(work, tasks) if has_workers() and len(boxes) > 1 else starmap(work, tasks)
+    results = on_workers(work, tasks) if len(boxes) > 1 else starmap(work, tasks)
     return progress(results, "Tiles", len(boxes))
 
 

@@ -30,6 +30,8 @@ class _ProCRCSettings:
 class ProCRCClassifier(_ProCRCSettings, DictionaryClassifier):
     """Probabilistic collaborative representation of (samples, features)."""
 
+    _sharpness = 24  # all classes leave residuals of nearly one size
+
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         check_number("g", self.g)
         super()._fit(X, y)

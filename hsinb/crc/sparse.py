@@ -84,6 +84,8 @@ class _SRCSettings:
 class SRCClassifier(_SRCSettings, DictionaryClassifier):
     """Sparse representation classification of (samples, features), by matching pursuit."""
 
+    _sharpness = 2  # a class with no atom in the code leaves the whole pixel as its residual
+
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         check_number("n_nonzero", self.n_nonzero, 1, whole=True)
         super()._fit(X, y)

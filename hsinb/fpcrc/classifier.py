@@ -71,7 +71,7 @@ class FPCRC(PenalisedClassifier):
         unlike = unlike**self.power if self.power else np.broadcast_to(unlike.mean(axis=1, keepdims=True), unlike.shape)
         if positions is None:
             return self.lam * unlike
-        squared = position_gaps(positions, self.positions_, 2)
+        squared = position_gaps(positions, self.positions_, 2, self.places_)
         nearest = np.hypot(*(positions - self.positions_[squared.argmin(axis=1)]).T)
         trust = np.exp(-((nearest / ((self.reach or np.inf) * self.spacing_)) ** 4))
         return self.lam * unlike + (self.gamma * trust * (trust > 1e-15)).astype(np.float32)[:, None] * squared ** (

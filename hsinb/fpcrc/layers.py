@@ -71,6 +71,8 @@ class MultiLayerCRC(_Layered):
 class MultiLayerSRC(_Layered):
     """mlSRC (our reading): SRC repeated on a shrinking list of classes."""
 
+    _sharpness = 2  # as for `SRC`
+
     def __init__(self, n_nonzero: int = 5, keep: Sequence[int] = (3, 2), max_atoms: int | None = 500) -> None:
         self.n_nonzero, self.keep, self.max_atoms = n_nonzero, keep, max_atoms
 

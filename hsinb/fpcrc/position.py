@@ -5,17 +5,27 @@
 # %% auto #0
 __all__ = ['position_gaps', 'SaCR', 'JSaCR']
 
-# %% ../../nbs/library/fpcrc/position.ipynb #6169d3ce
+# %% ../../nbs/library/fpcrc/position.ipynb #e5022d32
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..core.estimator import check_number
+from ..core.mosaic import Place, scene_numbers
 from ..core.scene import Scene
 from .tikhonov import PenalisedClassifier
 from ..perception.windows import half_width, window_mean
 
 # %% ../../nbs/library/fpcrc/position.ipynb #1eb6ba1f
-def position_gaps(positions: np.ndarray, atom_positions: np.ndarray, c: float) -> np.ndarray:
+def position_gaps(
+    positions: np.ndarray, atom_positions: np.ndarray, c: float, places: Sequence[Place] = ()
+) -> np.ndarray:
     """`|row gap|^c + |column gap|^c` from each pixel to each atom, over its largest value for that pixel."""
+    if places:  # of several training scenes: an atom from another is as far away as the furthest in the pixels' own
+        own = scene_numbers(atom_positions, places) == scene_numbers(positions[:1], places)
+        found = np.ones((len(positions), len(own)), np.float32)
+        found[:, own] = position_gaps(positions, atom_positions[own], c)
+        return found
     span = np.float32(max(np.ptp(np.vstack([positions, atom_positions])), 1))  # dividing first avoids overflow
     pixels, atoms = positions.astype(np.float32), atom_positions.astype(np.float32)
     gaps = sum((np.abs(pixels[:, [axis]] - atoms[:, axis]) / span) ** np.float32(c) for axis in (0, 1))
@@ -48,7 +58,7 @@ class SaCR(PenalisedClassifier):
     def _penalties(self, Y: np.ndarray, positions: np.ndarray | None) -> np.ndarray:
         penalties = super()._penalties(Y, positions)
         if positions is not None:
-            penalties += self.gamma * position_gaps(positions, self.positions_, self.c)
+            penalties += self.gamma * position_gaps(positions, self.positions_, self.c, self.places_)
         return penalties
 
 # %% ../../nbs/library/fpcrc/position.ipynb #472a72fd

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['scene_model', 'cache_folder', 'named_models', 'run_models']
 
-# %% ../../nbs/library/validation/runs.ipynb #15227900
+# %% ../../nbs/library/validation/runs.ipynb #a47f3fae
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from inspect import signature
@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-from joblib.externals.loky.process_executor import BrokenProcessPool
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline
@@ -25,9 +24,9 @@ from ..basics.baselines import CONTROL, NearestLabel, PerPixel
 from ..basics.runs import Job, Result, Run, fit_and_score, fresh_copy
 from ..core.checksums import labels_checksum, model_checksum, scene_checksum
 from ..core.labels import as_labels
-from ..core.scene import SceneLike, as_scene
+from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import progress
-from ..core.workers import has_workers, on_workers
+from ..core.workers import on_workers
 from .protocols import draw_splits
 
 # %% ../../nbs/library/validation/runs.ipynb #1aee5043
@@ -69,31 +68,15 @@ def _finished(key: str, result: Result | None = None) -> Result:
     return result
 
 # %% ../../nbs/library/validation/runs.ipynb #007d570f
-def _attempt(k: int, job: Job) -> tuple[int, Result]:
+def _attempt(scene: Scene, k: int, job: Job) -> tuple[int, Result]:
     try:
-        return k, job.result()
+        return k, job._replace(scene=scene).result()
     except Exception as error:
         return k, {"error": f"{type(error).__name__}: {error}"}
 
 
-_DIED = {"error": "Its process died, perhaps for lack of memory."}
-
-
-def _execute(jobs: dict[int, Job], n_jobs: int) -> Iterator[tuple[int, Result]]:
-    """The results as they finish. If a worker dies, the rest go one at a time so that only the culprit fails."""
-    left = dict(jobs)
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs")  # joblib renews one that has grown by 300 MB
-    for batch in [jobs, *({k: job} for k, job in jobs.items())]:
-        if batch := {k: job for k, job in batch.items() if k in left}:
-            pool = joblib.Parallel(n_jobs, return_as="generator_unordered", mmap_mode="c")
-            try:
-                for k, result in pool(joblib.delayed(_attempt)(k, job) for k, job in batch.items()):
-                    del left[k]
-                    yield k, result
-            except BrokenProcessPool:
-                if len(batch) == 1:
-                    del left[k := next(iter(batch))]
-                    yield k, _DIED
+def _died(k: int, job: Job) -> tuple[int, Result]:
+    return k, {"error": "Its process died, perhaps for lack of memory."}
 
 
 def _resumed(jobs: list[Job], n_jobs: int, folder: Path | None) -> list[Result]:
@@ -103,11 +86,8 @@ def _resumed(jobs: list[Job], n_jobs: int, folder: Path | None) -> list[Result]:
     for k, key in keys.items():
         with suppress(KeyError):
             results[k] = finished(key) | {"reused": True}
-    left = {k: job for k, job in enumerate(jobs) if k not in results}
-    if has_workers():
-        finishing = on_workers(lambda k: _attempt(k, left[k]), zip(left), lambda k: (k, _DIED))
-    else:
-        finishing = _execute(left, n_jobs)
+    left = [(k, job._replace(scene=None)) for k, job in enumerate(jobs) if k not in results]  # type: ignore[arg-type]
+    finishing = on_workers(partial(_attempt, jobs[0].scene), left, _died, n_jobs)  # the scene travels once
     for k, result in progress(finishing, "Runs", total=len(left)):
         results[k] = result
         if k in keys and "error" not in result:

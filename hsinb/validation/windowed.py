@@ -5,14 +5,11 @@
 # %% auto #0
 __all__ = ['Windowed']
 
-# %% ../../nbs/library/validation/windowed.ipynb #0ebc110c
+# %% ../../nbs/library/validation/windowed.ipynb #809cb4e8
 from typing import Any
-
-import numpy as np
 
 from ..basics.baselines import PerPixel
 from ..core.scene import Scene
-from ..core.tiles import gather
 from ..perception.windows import half_width, window_mean
 
 # %% ../../nbs/library/validation/windowed.ipynb #0c77dee4
@@ -30,9 +27,5 @@ class Windowed(PerPixel):
     def halo(self) -> int:
         return half_width(self.window, "window")
 
-    def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
-        means = gather(lambda tile, r, c: window_mean(tile, self.window).at(r, c), scene, rows, cols, self.halo)
-        self.classifier_ = self._build().fit(means, self.classes_[y])
-
-    def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
-        return super()._scores(window_mean(tile, self.window), rows, cols, same_site)
+    def _features(self, tile: Scene) -> Scene:
+        return window_mean(tile, self.window)
