@@ -50,7 +50,7 @@ def test_compare_gives_the_same_table_and_keeps_its_runs_here(address, fields, t
     arguments = {"CRC": hsinb.CRC(), "broken": hsinb.CRC(lam=-1)}, *fields, "per_class_5", 3
     with pytest.warns(RuntimeWarning, match="3 of 9 runs failed"):
         here = hsinb.compare(*arguments, cache=False)
-        monkeypatch.setattr("hsinb.validation.runs._execute", None)
+        monkeypatch.setattr("hsinb.core.workers.starmap", None)
         with hsinb.dask_cluster(address):
             there = hsinb.compare(*arguments, cache=tmp_path)
     assert here[["method", "oa", "failed"]].equals(there[["method", "oa", "failed"]])
