@@ -158,7 +158,9 @@ def test_two_scenes_with_other_sizes_bands_and_ids(model, fields, train):
     scene, labels = fields
     top, bottom = np.s_[:14], np.s_[:9:-1, 2:]
     first = hsinb.Scene(scene.cube[top], scene.wavelengths)
-    second = hsinb.Scene(np.dstack([scene.cube, scene.cube[..., 0]])[bottom][..., ::-1], [2487, *scene.wavelengths[::-1]])
+    second = hsinb.Scene(
+        np.dstack([scene.cube, scene.cube[..., 0]])[bottom][..., ::-1], [2487, *scene.wavelengths[::-1]]
+    )
     renumbered = hsinb.LabelMap(np.where(train > 0, 50 - train, 0), {50 - i: name for i, name in labels.names.items()})
     first_train = hsinb.LabelMap(train[top], {2: "Wheat", 5: "Maize"})
     with warnings.catch_warnings(record=True) as notes:
@@ -166,7 +168,11 @@ def test_two_scenes_with_other_sizes_bands_and_ids(model, fields, train):
         model.fit([first, second], [first_train, renumbered[bottom]])
         assert model.score(first, labels[top]) > 0.85 and model.score(second, labels[bottom]) > 0.8
     assert not [note for note in notes if "position" in str(note.message)]
-    assert len(model.classes_) == 4 and model.names_[2] == "Wheat" and set(model.names_.values()) == {*labels.names.values()}
+    assert (
+        len(model.classes_) == 4
+        and model.names_[2] == "Wheat"
+        and set(model.names_.values()) == {*labels.names.values()}
+    )
 
 
 def test_the_order_of_a_table_of_spectra_does_not_matter(model, fields, train):

@@ -43,13 +43,21 @@ def noise():
 @pytest.mark.parametrize("n_classes", [2, 6])
 @pytest.mark.parametrize(
     "classifier",
-    [SVC(C=100), GridSearchCV(SVC(), {"C": [1, 10]}, cv=2), RidgeClassifier(), RandomForestClassifier(8, random_state=0)],
+    [
+        SVC(C=100),
+        GridSearchCV(SVC(), {"C": [1, 10]}, cv=2),
+        RidgeClassifier(),
+        RandomForestClassifier(8, random_state=0),
+    ],
     ids=["SVC", "search", "margins", "forest"],
 )
 def test_per_pixel_grades_the_classifiers_own_prediction(classifier, n_classes, noise):
     cube, train = noise
     model = hsinb.PerPixel(classifier).fit(cube, np.minimum(train, n_classes))
-    own, p = model.classifier_.predict(cube.astype(np.float32).reshape(-1, 4)).reshape(30, 30), model.predict_proba(cube)
+    own, p = (
+        model.classifier_.predict(cube.astype(np.float32).reshape(-1, 4)).reshape(30, 30),
+        model.predict_proba(cube),
+    )
     for found in (p, model.decision_function(cube)):
         assert np.array_equal(model.classes_[found.argmax(axis=2)], own)
     assert np.array_equal(model.predict(cube), own) and np.allclose(p.sum(axis=2), 1, atol=1e-5)
@@ -58,7 +66,9 @@ def test_per_pixel_grades_the_classifiers_own_prediction(classifier, n_classes, 
 
 def test_per_pixel_passes_on_probabilities(fields, train):
     model = hsinb.PerPixel(LogisticRegression()).fit(fields[0], train)
-    assert np.allclose(model.predict_proba(fields[0]).reshape(-1, 4), model.classifier_.predict_proba(fields[0].spectra()))
+    assert np.allclose(
+        model.predict_proba(fields[0]).reshape(-1, 4), model.classifier_.predict_proba(fields[0].spectra())
+    )
 
 
 @pytest.mark.parametrize("model", [hsinb.svm_baseline(), hsinb.CRC(), hsinb.KernelCRC(), hsinb.CRT()], ids=str)
@@ -99,8 +109,8 @@ class Neighbours(hsinb.SceneClassifier):
         return self.reach_
 
     def _fit(self, scene, rows, cols, y):
-        self.reach_ = 100
-        near = [np.s_[max(r - 100, 0) : r + 101, max(c - 100, 0) : c + 101] for r, c in zip(rows, cols)]
+        self.reach_ = 200
+        near = [np.s_[max(r - 200, 0) : r + 201, max(c - 200, 0) : c + 201] for r, c in zip(rows, cols)]
         self.seen_ = [np.nanmax(scene.cube[box]) for box in near]
 
 

@@ -128,7 +128,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _fit_scenes(self, given: list[tuple[Scene, LabelMap]], halo: int) -> None:
-        gap = max(halo + 1, 64)  # some models know their halo only once they are fitted, so it is checked again below
+        gap = max(halo + 1, 160)  # some models know their halo only once they are fitted, so it is checked again below
         pairs = [self._as_image(scene, train, halo) for scene, train in given]
         scene, train = pairs[0]
         if len(pairs) > 1:

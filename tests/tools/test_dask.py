@@ -37,6 +37,15 @@ def test_the_map_survives_a_worker_that_is_killed_mid_run(address, fields, tmp_p
     assert np.array_equal(classes, hsinb.CRC().fit(scene, train).predict(scene))
 
 
+def test_a_pipeline_of_two_scenes_gives_the_same_map(address, fields):
+    scene, labels = fields
+    train = hsinb.random_split(labels, per_class=2, random_state=0).train
+    model = hsinb.make_pipeline(hsinb.SNV(), hsinb.SaCR()).fit([scene.cube[::-1], scene], [train[::-1], train])
+    with hsinb.dask_cluster(address):
+        classes = model.predict(scene, tile_size=16)
+    assert np.array_equal(classes, model.predict(scene))
+
+
 def test_an_error_on_a_worker_comes_back(address, fields):
     def refuse(tile, rows, cols):
         raise ValueError(f"no, from {os.getpid()}")
