@@ -152,4 +152,5 @@ def plant_band(
         raise ValueError(f"Give a scene of at most 1 GB, and a band from 0 to {scene.n_bands - 1}; got {band!r}.")
     cube, coin = np.array(scene.cube), np.random.default_rng(random_state).integers(2, size=scene.shape[:2])
     cube[..., band] += (2 * coin - 1) * strength * cube[..., band][scene.valid].std()
-    return scene.with_cube(cube, scene.wavelengths), LabelMap((1 + coin) * scene.valid, {1: "Lowered", 2: "Raised"})
+    labels = LabelMap(np.where(scene.valid, 1 + coin, 0), {1: "Lowered", 2: "Raised"})
+    return scene.with_cube(cube, scene.wavelengths), labels
