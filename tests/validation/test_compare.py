@@ -12,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import hsinb
 from hsinb.basics.baselines import CONTROL, score_table
+from hsinb.basics.runs import fresh_copy
 from hsinb.core.checksums import model_checksum
 from hsinb.perception.components import Components
 from hsinb.validation.comparison import class_table, summarise
@@ -267,3 +268,17 @@ def test_compare_names_the_models_that_look_across_the_buffer(fields, capsys):
     assert table.reach.fillna(-1).tolist() == [0, 3, 4, -1, 0] and set(table.buffer) == {3}
     (line,) = capsys.readouterr().out.splitlines()
     assert line.startswith("rows: the buffer is 3 pixels") and line.endswith("training pixels: w9 (4).")
+
+
+def test_on_one_split_each_seed_and_each_test_map_is_a_run_of_its_own(fields, tmp_path):
+    train, test = hsinb.random_split(fields[1], per_class=5, random_state=0)
+    fewer = test.only(np.indices(test.shape)[0] > 3)
+    guesses = [
+        run_models(DummyClassifier(strategy="uniform"), *fields, split, [seed], cache=tmp_path)[0]
+        for split, seed in (((train, test), 0), ((train, test), 1), ((train, fewer), 0))
+    ]
+    assert not any(run.reused for run in guesses) and (guesses[0].predicted != guesses[1].predicted).any()
+
+
+def test_the_seed_replaces_a_models_own():
+    assert fresh_copy(hsinb.PerPixel(ExtraTreesClassifier(random_state=0)), 7).classifier.random_state == 7
