@@ -27,7 +27,7 @@ from ..crc.dictionary import thin
 
 # %% ../../nbs/library/auto/classifier.ipynb #9491adc9
 MAX_PIXELS = 100_000  # more training pixels than this are thinned to it
-MAX_ATOMS = 4000  # with MAX_PIXELS, the kernel then takes 1.6 GB; `thin` keeps two a class, which MAX_CLASSES bounds
+MAX_ATOMS = 4000  # with MAX_PIXELS, the kernel then takes 1.6 GB
 
 # %% ../../nbs/library/auto/classifier.ipynb #d3768230
 def held_out_scores(
@@ -109,7 +109,7 @@ class AutoClassifier(SceneClassifier):
 
     def __init__(
         self,
-        experts: Sequence[str] | None = None,  # Name keys of `MEMBERS` to rule out the others; by default all compete
+        experts: Sequence[str] | None = None,  # List names from `MEMBERS` to try only those; by default all are tried
         max_atoms: int = 1200,  # More atoms follow finer detail and take longer; all training pixels shape the fit
         random_state: int | None = 0,  # Another seed picks other atoms when there are more pixels than `max_atoms`
     ) -> None:

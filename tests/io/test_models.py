@@ -160,8 +160,8 @@ def test_a_missing_setting_comes_from_a_migration_and_never_from_the_default(tmp
     [
         ('"CRC", "module": "hsinb.crc.collaborative"', '"Popen", "module": "subprocess"', "does not have"),
         ('"CRC", "module": "hsinb.crc.collaborative"', '"write_map", "module": "hsinb.io.writers"', "does not have"),
-        ('"lam"', '"predict"', "not part of the state"),
-        ('"lam"', '"__class__"', "not part of the state"),
+        ('"classes_"', '"predict"', "not part of the state"),
+        ('"classes_"', '"__class__"', "not part of the state"),
         ('"hsinb", "class"', '"pickle", "class"', "not those of a model"),
     ],
 )

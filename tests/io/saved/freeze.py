@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import hsinb
+from hsinb.perception.components import Components
 
 
 def strip() -> tuple[hsinb.Scene, hsinb.LabelMap]:
@@ -36,6 +37,7 @@ def freeze(folder: Path) -> None:
         "ProbabilisticCRC": hsinb.ProbabilisticCRC(),
         "JSaCR": hsinb.JSaCR(),
         "FPCRC": hsinb.FPCRC(),
+        "Pipeline": hsinb.make_pipeline(hsinb.SNV(), Components(5), hsinb.KernelCRC()),
         "SVM": hsinb.svm_baseline(),
         "CollaborativeAttention": hsinb.CollaborativeAttention(n_components=6, hidden=8, **quick),
         "SpectralViT": hsinb.SpectralViT(n_components=4, **small),
