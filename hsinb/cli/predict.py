@@ -29,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--same-site", action="store_true", help="the cube is on the training scene's grid: use position"
     )
     parser.add_argument(
+        "--no-recalibrate", action="store_true", help="do not bring the spectra to the training scene's calibration"
+    )
+    parser.add_argument(
         "--trusted", nargs="+", default=[], metavar="TYPE", help="further types to load, if you trust the file"
     )
 
@@ -47,9 +50,10 @@ def run(args: argparse.Namespace) -> None:
     labels = args.labels and options.read_given_labels(args, scene, names=model.names_, single_class=True)
     options.check_output(args, *scene.sources, *getattr(labels, "sources", ()))
     with warnings.catch_warnings(record=True) as caught:
-        classes = model.predict(scene, same_site=args.same_site or None)
+        classes = model.predict(scene, same_site=args.same_site or None, recalibrate=not args.no_recalibrate)
     for warning in caught:
-        warnings.warn(str(warning.message).replace("same_site=True", "--same-site"), warning.category, stacklevel=1)
+        note = str(warning.message).replace("same_site=True", "--same-site")
+        warnings.warn(note.replace("recalibrate=False", "--no-recalibrate"), warning.category, stacklevel=1)
     options.write_output(args, classes, scene)
     if labels is not None:
         print(hsinb.evaluate(classes, labels.only(scene.valid, f"the labels in {args.labels.name}")))

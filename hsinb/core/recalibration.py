@@ -35,7 +35,7 @@ class Correction(NamedTuple):
         """The scene with corrected spectra, which are computed as they are read."""
         cube = LazyCube(scene.shape, lambda rows, cols: self(scene.cube[rows, cols]))
         corrected = scene.with_cube(cube, scene.wavelengths)
-        corrected.valid = scene.valid
+        corrected.valid, corrected.fingerprint = scene.valid, scene.fingerprint
         return corrected
 
 # %% ../../nbs/library/core/recalibration.ipynb #f665758e

@@ -28,9 +28,12 @@ from .perturbations import signed_descent
 
 # %% ../../nbs/library/validation/robustness.ipynb #8693110f
 def accuracy_on(model: Any, changed: Scene, test: ArrayLike) -> float:
-    """Overall accuracy (%) on a changed copy of the training scene."""
+    """Overall accuracy (%) on a changed copy of the training scene, which the model takes without recalibration."""
     with warnings.catch_warnings(action="ignore", category=SceneWarning):  # we know that it has drifted
-        return 100 * evaluate(model.predict(changed, same_site=True, where=np.asarray(test) > 0), test).oa
+        return (
+            100
+            * evaluate(model.predict(changed, same_site=True, where=np.asarray(test) > 0, recalibrate=False), test).oa
+        )
 
 # %% ../../nbs/library/validation/robustness.ipynb #c749ce9e
 def _small(scene: SceneLike) -> Scene:

@@ -42,7 +42,7 @@ def test_settings_reach_the_model_and_notes_are_one_line(run, placed):
     assert (hsinb.load_model("m").lam, hsinb.load_model("m").ratio) == (0.5, True)
     hsinb.write_scene("d.tif", hsinb.Scene(placed[0].cube + 0.3, placed[0].wavelengths))
     status, _, err = run("predict m d.tif -o d.png")
-    assert status == 0 and err.startswith("hsinb: note: Drift") and err.count("\n") == 1
+    assert status == 0 and err.startswith("hsinb: note: Recalibrated") and err.count("\n") == 1
 
 
 def test_labels_are_matched_by_name_and_notes_name_the_options(run, placed, vector):

@@ -213,19 +213,6 @@ def test_a_file_of_each_format_still_loads(fields, number):
     assert np.array_equal(model.wavelengths_, scene.wavelengths)
 
 
-def test_a_new_calibration_is_drift_and_a_new_mix_of_fields_is_not(tmp_path, pines):
-    scene, labels = pines
-    model = reloaded(
-        hsinb.svm_baseline().fit(scene, hsinb.random_split(labels, per_class=5, random_state=0).train),
-        tmp_path,
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", SceneWarning)
-        model.predict(scene.cube[72::3])
-    with pytest.warns(SceneWarning, match="differ in shape"):
-        model.predict(1.03 * scene.cube[72::3])
-
-
 def test_a_saved_model_on_second_scenes(tmp_path, placed):
     scene, labels = placed
     nm, cube = scene.wavelengths, scene.cube
@@ -247,7 +234,7 @@ def test_a_saved_model_on_second_scenes(tmp_path, placed):
     finer = np.linspace(390, 2410, 60)
     right, said = predict(np.apply_along_axis(lambda y: np.interp(finer, nm, y), 2, cube[::-1]), finer)
     assert right > 0.95 and "24 resampled" in said
-    assert "Drift" in predict(cube[::-1] + 0.3, nm)[1]
+    assert "Recalibrated" in predict(cube[::-1] + 0.3, nm)[1]
     for other, message in [
         ((cube[..., :12], nm[:12]), "no band at"),
         ((cube * 10000, nm), "units"),

@@ -159,7 +159,8 @@ def _noise(lab: Lab, name: str) -> None:
         for label, model in models.items():
             model.fit(scene, train)
             maps = {
-                k: model.predict(data, same_site=True, where=test) for k, data in {"clean": scene, **sensors}.items()
+                k: model.predict(data, same_site=True, where=test, recalibrate=False)
+                for k, data in {"clean": scene, **sensors}.items()
             }
             rows.append(
                 {"protocol": protocol, "method": label} | {k: 100 * evaluate(m, test).oa for k, m in maps.items()}

@@ -74,7 +74,7 @@ def calibration(lab: Lab) -> None:
         train, test = random_split(labels, 0.1, random_state=seed)
         svm = svm_baseline().fit(inner, train)
         with warnings.catch_warnings(action="ignore", category=SceneWarning):
-            maps = {name: svm.predict(version, where=test) for name, version in versions.items()}
+            maps = {name: svm.predict(version, where=test, recalibrate=False) for name, version in versions.items()}
         maps[CONTROL] = NearestLabel().fit(scene, train).predict(scene, where=test)
         draws.append({name: 100 * evaluate(classes, test).oa for name, classes in maps.items()})
     table = pd.DataFrame([{"Data": name} | _spread("OA", [draw[name] for draw in draws]) for name in draws[0]])
