@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_CLASSES', 'MAX_BANDS', 'SceneWarning', 'check_number', 'training_pixels', 'SceneClassifier', 'band_drift',
-           'drift_report', 'shape_report']
+           'drift_report']
 
 # %% ../../nbs/library/core/estimator.ipynb #85a4cc80
 import warnings
@@ -22,6 +22,7 @@ from .labels import LabelMap, match_classes
 from .layout import is_folded_table, spread_out, without_neighbours
 from .mosaic import Place, labelled_scenes, located, mosaic
 from .probabilities import distance_probabilities, ranked_first
+from .recalibration import find_correction
 from .scene import Scene, SceneLike, as_scene, same_place
 from .threads import in_batches, one_thread
 from .tiles import PixelFunction, Results, over_tiles, paint
@@ -140,7 +141,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         self.names_, self.colours_ = train.names, train.colours
         self.n_bands_, self.wavelengths_ = scene.n_bands, scene.wavelengths
         self.fingerprint_, self._sources = scene.fingerprint, scene.sources + train.sources
-        sample = scene.sample(1000)  # for the drift report only
+        sample = scene.sample(1000)  # to compare other scenes with
         self.band_mean_, self.band_sd_ = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
         self.sample_ = sample[:: -(-len(sample) // 250)].copy()
         self._fit(scene, rows, cols, y)
@@ -170,34 +171,50 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         same_site: bool | None = None,  # Whether these are the training scene's pixels; by default it is detected
         where: ArrayLike | None = None,  # Classify only where this map is not 0, such as the test pixels
         tile_size: int | None = None,  # Lower it to use less memory
+        recalibrate: bool = True,  # False takes another scene's values as they are, even if its calibration differs
     ) -> LabelMap:
         """The class id of every pixel, and 0 where there is no data."""
-        scene, wanted, same_site = self._prepare(scene, same_site, where)
+        scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
         found = self._tiles(partial(self._best, same_site=same_site), scene, wanted, tile_size)
         classes = paint(np.zeros(scene.shape[:2], np.int32), found)
         return LabelMap(classes, self.names_, self.colours_, sources=scene.sources + getattr(self, "_sources", ()))
 
     def decision_function(
-        self, scene: SceneLike, *, same_site: bool | None = None, where: ArrayLike | None = None
+        self,
+        scene: SceneLike,
+        *,
+        same_site: bool | None = None,
+        where: ArrayLike | None = None,
+        recalibrate: bool = True,
     ) -> np.ndarray:
         """(rows, cols, classes) scores in the order of `classes_`, highest for the predicted class; NaN if no data."""
-        scene, wanted, same_site = self._prepare(scene, same_site, where)
+        scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
         scores = np.full((*scene.shape[:2], len(self.classes_)), np.nan, np.float32)
         return paint(scores, self._tiles(partial(self._scores, same_site=same_site), scene, wanted))
 
     def predict_proba(
-        self, scene: SceneLike, *, same_site: bool | None = None, where: ArrayLike | None = None
+        self,
+        scene: SceneLike,
+        *,
+        same_site: bool | None = None,
+        where: ArrayLike | None = None,
+        recalibrate: bool = True,
     ) -> np.ndarray:
         """(rows, cols, classes) probabilities in the order of `classes_`, highest for the predicted; NaN if no data."""
-        scene, wanted, same_site = self._prepare(scene, same_site, where)
+        scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
         probabilities = np.full((*scene.shape[:2], len(self.classes_)), np.nan, np.float32)
         return paint(probabilities, self._tiles(partial(self._tile_probabilities, same_site=same_site), scene, wanted))
 
     def confidence(
-        self, scene: SceneLike, *, same_site: bool | None = None, where: ArrayLike | None = None
+        self,
+        scene: SceneLike,
+        *,
+        same_site: bool | None = None,
+        where: ArrayLike | None = None,
+        recalibrate: bool = True,
     ) -> np.ndarray:
         """(rows, cols): the probability of the predicted class; NaN where there is no data."""
-        scene, wanted, same_site = self._prepare(scene, same_site, where)
+        scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
 
         def highest(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
             return self._tile_probabilities(tile, rows, cols, same_site).max(axis=1)
@@ -254,9 +271,9 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         return scene if window is None else window
 
     def _prepare(
-        self, scene: SceneLike, same_site: bool | None, where: ArrayLike | None
+        self, scene: SceneLike, same_site: bool | None, where: ArrayLike | None, recalibrate: bool = True
     ) -> tuple[Scene, np.ndarray, bool]:
-        """The scene in this model's bands, the pixels to classify, and whether positions apply."""
+        """The scene in this model's bands and calibration, the pixels to classify, and whether positions apply."""
         check_is_fitted(self)
         scene = self._located(as_scene(scene), same_site)
         recognised = same_place(self.fingerprint_, scene.fingerprint)
@@ -266,8 +283,11 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         if not recognised and wanted.any():
             spectra = scene.sample(1000)
             moved = drift_report(self.band_mean_, self.band_sd_, spectra)
+            known = getattr(self, "sample_", spectra[:0])  # the earliest model files hold no spectra
             with one_thread():
-                notes.append(moved or shape_report(getattr(self, "sample_", spectra[:0]), spectra))
+                correction, note = find_correction(known, spectra) if recalibrate else (None, "")
+            scene = scene if correction is None else correction.of_scene(scene)
+            notes.append(note or moved)
         if same_site is None and not recognised and self.uses_position and not _is_line(scene):
             notes.append("This is not the training scene, so the position term is off; same_site=True keeps it on.")
         for note in filter(None, notes):
@@ -294,21 +314,4 @@ def drift_report(mean: np.ndarray, sd: np.ndarray, spectra: np.ndarray) -> str:
     return (
         f"Drift: {(drift > 1).sum()} of {len(drift)} bands have moved by more than one standard deviation of the "
         f"training scene (at most {drift.max():.1f}). Check the map against some labels from this scene."
-    )
-
-# %% ../../nbs/library/core/estimator.ipynb #16c5df70
-def shape_report(known: np.ndarray, spectra: np.ndarray) -> str:
-    """A sentence if `spectra` lie off the subspace of the `known` ones by more than those scatter about it, or ""."""
-    if len(known) < 60 or len(spectra) < 20 or known.shape[1] < 9:
-        return ""
-    mean, sd = known.mean(axis=0, dtype=float), known.std(axis=0, dtype=float)
-    old, new = ((each - mean) / np.where(sd > 0, sd, np.inf) for each in (known, spectra))
-    basis = np.linalg.svd(old[::2], full_matrices=False)[2][: min(10, len(mean) // 3)]
-    old, new = (each - each @ basis.T @ basis for each in (old[1::2], new))
-    ratio = np.linalg.norm(np.median(new, axis=0)) / max(np.median(np.linalg.norm(old, axis=1)), 1e-3)
-    if ratio <= 1:
-        return ""
-    return (
-        f"Drift: the spectra differ in shape from the training scene's by {ratio:.1f} times their usual scatter, "
-        "as after a change of calibration. Check the map against some labels from this scene."
     )

@@ -96,7 +96,7 @@ def test_every_method_shares_one_search_whatever_the_tiles_and_pixels(model, cor
 
 def test_a_corrected_scene_is_read_only_where_it_is_asked(corner):
     cube, reads = corner[0], []
-    scene = hsinb.Scene(LazyCube(cube.shape, lambda rows, cols: reads.append(cube[rows, cols].size) or cube[rows, cols]))
+    scene = hsinb.Scene(LazyCube(cube.shape, lambda *box: reads.append(cube[box].size) or cube[box]))
     assert scene.valid.all() and len(scene.fingerprint)
     reads.clear()
     corrected = recalibration.Correction(np.full(200, 2.0), np.ones(200)).of_scene(scene)
@@ -121,9 +121,9 @@ def test_models_of_earlier_releases_recalibrate(shared, pines, number):
     assert (model.predict(tilted, recalibrate=False) == classes).mean() < 0.9
 
 
-@pytest.mark.filterwarnings("default::hsinb.core.estimator.SceneWarning")
 def test_the_commands_map_a_darker_potsdam(shared, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    warnings.simplefilter("always", SceneWarning)
     cube, labels = (str(shared / "scenes/enmap_potsdam" / name) for name in ("enmap_potsdam.tif", "landcover.tif"))
     scene = hsinb.read_scene(cube)
     hsinb.write_scene("dark.tif", scene.map_spectra(lambda spectra: 0.7 * spectra, scene.wavelengths))
