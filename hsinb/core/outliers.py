@@ -23,7 +23,7 @@ def inliers(spectra: np.ndarray) -> np.ndarray:
     if not len(spectra):
         return np.ones(0, bool)
     low, high = usual_range(spectra)
-    usual = ((spectra >= low) & (spectra <= high)).all(axis=1)
+    usual = np.asarray(((spectra >= low) & (spectra <= high)).all(axis=1))
     return usual if usual.mean() >= 0.9 else np.ones_like(usual)
 
 
