@@ -39,9 +39,9 @@ def run_table(
     return pd.DataFrame(rows)
 
 # %% ../../nbs/library/validation/comparison.ipynb #9b8390b5
-def _grouped(runs: Iterable[Run]) -> dict[str, dict[str, dict[tuple[int, int], Run]]]:
+def _grouped(runs: Iterable[Run]) -> dict[str, dict[str, dict[tuple[Any, int], Run]]]:
     """Runs by protocol, method and draw, with the control last. A run listed twice counts once."""
-    groups: dict[str, dict[str, dict[tuple[int, int], Run]]] = {}
+    groups: dict[str, dict[str, dict[tuple[Any, int], Run]]] = {}
     for run in sorted(runs, key=lambda run: run.method == CONTROL):
         draws = groups.setdefault(run.protocol, {}).setdefault(run.method, {})
         first = draws.setdefault((run.seed, run.fold), run)
