@@ -113,7 +113,7 @@ class Ensemble:
         counts: np.ndarray,  # How many times each pixel counts
         in_strips: bool = False,  # Whether most of them were held out beside the rest of their clump
     ) -> Self:
-        accuracy = {name: np.count_nonzero(s.argmax(axis=1) == y) / max(len(y), 1) for name, s in held_out.items()}
+        accuracy = {name: float(np.mean(s.argmax(axis=1) == y)) if len(y) else 0.0 for name, s in held_out.items()}
         sharpness, log_likelihood = np.transpose([calibrate(scores, y, counts) for scores in held_out.values()])
         sigma = np.array([members[name].features.sigma for name in held_out])
         if in_strips and (sigma <= 2).any():
