@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.wavelengths import band_spacing, check_covered, is_covered, resampling_matrix
+from .indices import normalised_difference
 
 # %% ../../nbs/library/perception/bands.ipynb #fcf29794
 def wavelengths_of(source: Scene | ArrayLike | None) -> np.ndarray:
@@ -53,7 +54,7 @@ def _red_and_infrared(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
 def ndvi(scene: Scene) -> np.ndarray:
     """The normalised difference vegetation index from 800 and 650 nm, as (rows, cols). NaN where there is no data."""
     red, infrared = _red_and_infrared(as_scene(scene))
-    return (infrared - red) / np.where(infrared + red == 0, np.inf, infrared + red)
+    return normalised_difference(infrared, red)
 
 
 def savi(
@@ -68,7 +69,7 @@ def savi(
             f"SAVI needs reflectance in 0..1, but 800 nm reaches {bright * white:.4g}. "
             "Give the value of a perfect reflector as `white`."
         )
-    return 1.5 * (infrared - red) / (infrared + red + 0.5)
+    return normalised_difference(infrared, red, soil=0.5)
 
 # %% ../../nbs/library/perception/bands.ipynb #ed5a9bc0
 def red_edge_position(scene: Scene) -> np.ndarray:

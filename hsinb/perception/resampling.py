@@ -15,6 +15,7 @@ from ..core.estimator import check_number
 from ..core.scene import Scene
 from ..core.wavelengths import check_covered, covered_ranges, is_covered, resampling_matrix
 from .bands import wavelengths_of
+from .response import gaussian_response
 
 # %% ../../nbs/library/perception/resampling.ipynb #0d3f6130
 def standard_grid(source: Scene | ArrayLike, step: float = 10) -> np.ndarray:
@@ -44,9 +45,7 @@ def _response_matrix(source: np.ndarray, target: np.ndarray, fwhm: float) -> np.
     check_number("fwhm", fwhm, 1)
     check_covered(source, target)
     fine = _fine_grid(source)
-    squared = ((target[:, None] - fine) / fwhm) ** 2
-    response = 16.0 ** -(squared - squared.min(axis=1, keepdims=True))
-    return response / response.sum(axis=1, keepdims=True) @ resampling_matrix(source, fine)
+    return gaussian_response(target, fine, fwhm) @ resampling_matrix(source, fine)
 
 
 def _fine_grid(nm: np.ndarray) -> np.ndarray:

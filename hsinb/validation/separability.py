@@ -9,7 +9,7 @@ __all__ = ['mean_cosines', 'scatter_ratio', 'margins']
 import numpy as np
 
 from ..basics.spectra import unit_length
-from ..perception.weights import band_scatter
+from ..perception.scatter import band_scatter
 
 # %% ../../nbs/6_validation/08_features.ipynb #de10b080
 def mean_cosines(X: np.ndarray, y: np.ndarray) -> tuple[float, float]:

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn.feature_selection import f_classif
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from hsinb.perception.weights import BandGroups, FisherWeights, band_scatter, smooth_along_bands
+from hsinb.perception.scatter import band_scatter
+from hsinb.perception.weights import BandGroups, FisherWeights, smooth_along_bands
 
 
 @parametrize_with_checks([FisherWeights(), BandGroups()])
