@@ -20,7 +20,7 @@ import hsinb
 from benchmarks.scenes import mosaic
 from benchmarks.timing import Race, run_races, timed
 from hsinb.cli.classify import classifier_named, classifier_names
-from hsinb.crc.sparse import class_residuals, class_slices
+from hsinb.crc.residuals import class_residuals, class_slices
 
 CASES = [(12, 10), (12, 200), (400, 10), (400, 100)]  # bands, and training pixels in each class
 

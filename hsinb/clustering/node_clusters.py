@@ -19,7 +19,7 @@ from .assignment import RIDGE, keep_every_cluster, merge_cost
 from .scene_graph import Graph
 from ..core.scene import Scene
 from ..core.tiles import over_tiles
-from ..crc.kernel import squared_distances
+from ..crc.kernel_code import squared_distances
 
 # %% ../../nbs/library/clustering/node_clusters.ipynb #e960fd3e
 def node_kmeans(

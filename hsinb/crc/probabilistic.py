@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KernelProbabilities', 'pixel_links', 'ProbabilisticCRC']
 
-# %% ../../nbs/library/crc/probabilistic.ipynb #45f3c22e
+# %% ../../nbs/library/crc/probabilistic.ipynb #310fc5f9
 from numbers import Integral, Real
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..core.scene import Scene
 from ..core.threads import in_batches
 from ..core.tiles import over_tiles, paint
 from .kernel import KernelCRCClassifier
+from .kernel_code import code_shares
 from ..perception.pixel_graph import OFFSETS, edge_steps, smooth_on_graph
 from ..perception.smoothing import typical_step
 
@@ -29,8 +30,7 @@ class KernelProbabilities(KernelCRCClassifier):
         del self.inverse_, self.blocks_  # a pixel now costs n C operations, not n^2
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        shares = np.maximum(self._kernel(X) @ self.votes_, 1e-300)
-        return shares / shares.sum(axis=1, keepdims=True)
+        return code_shares(self._kernel(X) @ self.votes_)
 
 # %% ../../nbs/library/crc/probabilistic.ipynb #8e1f7b5f
 def pixel_links(Z: np.ndarray, valid: np.ndarray, typical: float) -> np.ndarray:

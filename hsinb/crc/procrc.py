@@ -12,9 +12,11 @@ from scipy.linalg import solve
 from ..basics.baselines import PerPixel
 from ..basics.spectra import unit_length
 from ..core.estimator import check_number
-from .collaborative import SquaredNorms, ridge_penalty
+from .collaborative import SquaredNorms
 from .kernel import check_atom_count
-from .sparse import DictionaryClassifier, class_slices
+from .residuals import class_slices
+from .ridge import ridge_penalty
+from .sparse import DictionaryClassifier
 
 # %% ../../nbs/library/crc/procrc.ipynb #6f05ce97
 class _ProCRCSettings:

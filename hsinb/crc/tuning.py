@@ -11,8 +11,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..basics.spectra import unit_length
-from .collaborative import projection, ridge_penalty
-from .sparse import choose_atoms, class_residuals
+from .residuals import class_residuals
+from .ridge import projection, ridge_penalty
+from .sparse import choose_atoms
 
 # %% ../../nbs/library/crc/tuning.ipynb #8c3480f6
 def held_out_codes(atoms: np.ndarray, penalty: float, which: np.ndarray) -> np.ndarray:

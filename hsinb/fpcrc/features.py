@@ -19,9 +19,11 @@ from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
 from ..core.threads import in_batches
 from ..core.tiles import gather
-from ..crc.collaborative import SquaredNorms, ridge_penalty
+from ..crc.collaborative import SquaredNorms
 from ..crc.kernel import check_atom_count
-from ..crc.sparse import choose_atoms, class_slices
+from ..crc.residuals import class_slices
+from ..crc.ridge import ridge_penalty
+from ..crc.sparse import choose_atoms
 from ..perception.components import Components
 from ..perception.windows import window_mean
 

@@ -15,8 +15,9 @@ from ..basics.spectra import unit_length
 from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
 from ..core.threads import in_batches
-from ..crc.collaborative import ridge_penalty
-from ..crc.sparse import choose_atoms, class_residuals, matching_pursuit
+from ..crc.residuals import class_residuals
+from ..crc.ridge import ridge_penalty
+from ..crc.sparse import choose_atoms, matching_pursuit
 from .solver import PenalisedSolver
 
 # %% ../../nbs/library/fpcrc/layers.ipynb #ba4de857

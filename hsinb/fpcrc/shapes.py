@@ -14,7 +14,7 @@ from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene
 from ..core.threads import in_batches
 from ..core.tiles import gather
-from .classifier import spectral_shapes
+from .biases import spectral_shapes
 from ..perception.windows import half_width
 
 # %% ../../nbs/library/fpcrc/shapes.ipynb #2552acaa

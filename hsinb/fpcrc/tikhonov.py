@@ -16,8 +16,9 @@ from ..core.estimator import SceneClassifier, check_number
 from ..core.scene import Scene, SceneLike
 from ..core.threads import in_batches
 from ..core.tiles import gather
-from ..crc.kernel import squared_distances
-from ..crc.sparse import choose_atoms, class_residuals, class_slices
+from ..crc.kernel_code import squared_distances
+from ..crc.residuals import class_residuals, class_slices
+from ..crc.sparse import choose_atoms
 from .solver import PenalisedSolver
 from ..perception.weights import FisherWeights
 from ..perception.windows import half_width, window_mean

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from ..crc.sparse import class_slices
+from ..crc.residuals import class_slices
 from .classifier import Network
 from .pixels import Pixels
 

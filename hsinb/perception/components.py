@@ -5,12 +5,11 @@
 # %% auto #0
 __all__ = ['neighbour_pairs', 'project', 'Components']
 
-# %% ../../nbs/library/perception/components.ipynb #27b3c3af
+# %% ../../nbs/library/perception/components.ipynb #34282278
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +17,7 @@ from ..core.estimator import check_number
 from ..core.outliers import inliers, without_outliers
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import batches, in_batches, on_cores, one_thread
+from .scatter import leading_directions
 
 # %% ../../nbs/library/perception/components.ipynb #a0dd68dd
 def neighbour_pairs(scene: Scene, n: int = 12_000, lag: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -108,10 +108,7 @@ class Components(BaseEstimator):
             floor = self.shrinkage * np.trace(noise) / len(sd) + (1e-6 if len(beside) else 1)
             noise = trust * noise + np.diag((1 - trust) * np.diag(noise) + floor)
         with one_thread():
-            variance, vectors = (
-                a[..., ::-1]
-                for a in eigh(total * np.outer(scale, scale), noise, driver="evd" if noise is None else "gvd")
-            )
+            variance, vectors = leading_directions(total * np.outer(scale, scale), noise)
         keep = self._count(variance, vectors)
         self.variance_, vectors = np.maximum(variance[:keep], 1e-12), vectors[:, :keep]
         self.explained_ = self.variance_ / max(variance.sum(), 1e-12)

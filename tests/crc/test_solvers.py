@@ -9,11 +9,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import hsinb
 from hsinb.basics.baselines import SpectralAngleClassifier
 from hsinb.basics.spectra import unit_length
-from hsinb.crc.collaborative import Screen, projection, ridge_penalty
+from hsinb.crc.collaborative import Screen
 from hsinb.crc.dictionary import ridge_codes
 from hsinb.crc.kernel import radial_kernel
 from hsinb.crc.probabilistic import pixel_links
-from hsinb.crc.sparse import class_residuals, matching_pursuit
+from hsinb.crc.residuals import class_residuals
+from hsinb.crc.ridge import projection, ridge_penalty
+from hsinb.crc.sparse import matching_pursuit
 from hsinb.crc.tuning import leave_one_out
 from hsinb.fpcrc.features import coupled_projections
 from hsinb.fpcrc.solver import PenalisedSolver
