@@ -52,6 +52,19 @@ def test_it_maps_every_valid_pixel_with_the_users_ids(model, holed):
     assert len(model.loss_curve_) == model.epochs and model.loss_curve_[-1] < model.loss_curve_[0]
 
 
+def test_its_probabilities_are_the_softmax_of_its_logits(model, holed):
+    scene, train, _ = holed
+    odds = np.exp(model.decision_function(scene, where=train)[train > 0])
+    assert np.allclose(model.predict_proba(scene, where=train)[train > 0], odds / odds.sum(axis=1)[:, None], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["vit", "attention"])
+def test_it_learns_from_two_scenes(name, holed):
+    scene, train, labels = holed
+    model = clone(MODELS[name]).fit([scene.cube[:14], scene.cube[14:, 2:]], [train[:14], train[14:, 2:]])
+    assert model.score(scene.cube[:14], labels[:14]) > 0.7 and model.score(scene.cube[14:, 2:], labels[14:, 2:]) > 0.7
+
+
 def test_tiles_and_lazy_scenes_agree_with_the_whole_image(model, holed):
     scene = holed[0]
     lazy = hsinb.Scene(LazyCube(scene.shape, lambda rows, cols: scene.cube[rows, cols]), scene.wavelengths)
