@@ -64,8 +64,10 @@ def test_per_pixel_grades_the_classifiers_own_prediction(classifier, n_classes, 
     assert len(np.unique(p.max(axis=2).round(3))) > 3
 
 
-def test_per_pixel_passes_on_probabilities(fields, train):
+def test_per_pixel_passes_on_probabilities_and_scores(fields, train):
     model = hsinb.PerPixel(LogisticRegression()).fit(fields[0], train)
+    own = model.classifier_.decision_function(fields[0].spectra())
+    assert np.allclose(model.decision_function(fields[0]).reshape(-1, 4), own, atol=1e-6)
     assert np.allclose(
         model.predict_proba(fields[0]).reshape(-1, 4), model.classifier_.predict_proba(fields[0].spectra())
     )

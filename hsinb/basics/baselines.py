@@ -138,7 +138,13 @@ class PerPixel(SceneClassifier):
         return best
 
     def _probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return class_probabilities(self.classifier_, scores)
+        own = self.classifier_
+        return own._probabilities(scores) if isinstance(own, SpectrumClassifier) else super()._probabilities(scores)
+
+    def _tile_probabilities(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
+        if type(self)._scores is not PerPixel._scores or isinstance(self.classifier_, SpectrumClassifier):
+            return super()._tile_probabilities(tile, rows, cols, same_site)
+        return _by_parts(partial(class_probabilities, self.classifier_, self.classes_), self._features(tile), rows, cols)
 
 
 def _by_parts(func: Callable[[np.ndarray], np.ndarray], tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:

@@ -98,7 +98,7 @@ class ScenePipeline(SceneClassifier, _BaseComposition):
 
     def fit(self, scene: Any, train: Any) -> Self:
         """Fit a copy of each step in turn, on one scene or a list of them."""
-        vars(self).pop("steps_", None)
+        self.__dict__.pop("steps_", None)
         if not (self.steps and hasattr(self[-1], "fit") and hasattr(self[-1], "predict")):
             raise ValueError("A pipeline ends in a classifier, as in make_pipeline(SNV(), KernelCRC()).")
         self._validate_names([name for name, _ in self.steps])
@@ -141,8 +141,8 @@ class ScenePipeline(SceneClassifier, _BaseComposition):
     def _best(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self._classifier._best(self._treated(tile), rows, cols, same_site)
 
-    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return self._classifier._probabilities(scores)
+    def _tile_probabilities(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
+        return self._classifier._tile_probabilities(self._treated(tile), rows, cols, same_site)
 
 
 def make_pipeline(*steps: Any) -> ScenePipeline:

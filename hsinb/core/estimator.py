@@ -120,11 +120,11 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         self._validate_params()
         pairs = labelled_scenes(scene, train)
         self.__dict__ = self.__getstate__()  # which leaves out what was cached after an earlier fit
-        vars(self).pop("places_", None)
+        self.__dict__.pop("places_", None)
         try:
             self._fit_scenes(pairs, getattr(self, "halo", 0))
         except BaseException:
-            vars(self).pop("classes_", None)  # a fit that failed or was interrupted must not pass for a finished one
+            self.__dict__.pop("classes_", None)  # a fit that failed or was interrupted must not pass for a finished one
             raise
         return self
 

@@ -6,19 +6,19 @@
 __all__ = ['MAX_VALUES', 'around', 'band_gradients', 'gradient_times_input', 'grad_cam', 'gate_profile', 'band_attention',
            'plant_band']
 
-# %% ../../nbs/library/validation/attribution.ipynb #7fb4d963
+# %% ../../nbs/library/validation/attribution.ipynb #3b71ec03
 import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from ..basics.baselines import PerPixel
 from ..core.estimator import SceneWarning, check_number
 from ..core.labels import LabelMap
 from ..core.scene import Scene, SceneLike, as_scene, same_place
 from ..core.wavelengths import match_bands
-from .features import graded
 from .saliency import activation_map, finite_differences, input_shares, shares
 from .separability import margins
 
@@ -28,7 +28,8 @@ MAX_VALUES = 2**28
 
 def around(model: Any, scene: SceneLike, where: ArrayLike) -> tuple[Scene, np.ndarray]:
     """The part of the scene that the model reads to classify `where`, in memory, and those pixels within it."""
-    scene = as_scene(scene)
+    check_is_fitted(model)
+    scene = model._located(as_scene(scene), None)
     rows, cols = np.nonzero(wanted := scene.check_mask(where, "`where`") & scene.valid)
     if not len(rows):
         raise ValueError("No pixel with data was chosen.")
@@ -47,7 +48,6 @@ def band_gradients(
     classes: ArrayLike | None = None,  # Each pixel's gradient is of its class id here; by default of the predicted one
 ) -> np.ndarray:
     """(pixels, bands): how fast a class's lead, or for a network its log-odds, rises with each band."""
-    model = graded(model)
     part, wanted = around(model, scene, where)
     with warnings.catch_warnings(action="ignore", category=SceneWarning):
         if hasattr(model, "band_gradients"):

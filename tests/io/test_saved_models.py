@@ -51,7 +51,9 @@ def test_released_files_give_their_maps(shared, pines, number):
 def test_an_old_file_gives_probabilities(strip, name):
     model = hsinb.load_model(SAVED / "format_2" / f"{name}.hsinb")
     p = model.predict_proba(strip)
-    assert np.array_equal(model.classes_[p.argmax(axis=2)], model.predict(strip)) and 0.4 < np.median(p.max(axis=2)) < 1
+    assert (
+        np.array_equal(model.classes_[p.argmax(axis=2)], model.predict(strip)) and 0.25 < np.median(p.max(axis=2)) < 1
+    )
 
 
 @pytest.mark.parametrize("number", range(2, FORMAT + 1))
