@@ -144,7 +144,8 @@ class PerPixel(SceneClassifier):
     def _tile_probabilities(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         if type(self)._scores is not PerPixel._scores or isinstance(self.classifier_, SpectrumClassifier):
             return super()._tile_probabilities(tile, rows, cols, same_site)
-        return _by_parts(partial(class_probabilities, self.classifier_, self.classes_), self._features(tile), rows, cols)
+        of_spectra = partial(class_probabilities, self.classifier_, self.classes_)
+        return _by_parts(of_spectra, self._features(tile), rows, cols)
 
 
 def _by_parts(func: Callable[[np.ndarray], np.ndarray], tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:

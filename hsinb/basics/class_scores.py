@@ -43,7 +43,9 @@ def _opened(classifier: Any, X: np.ndarray) -> tuple[Any, np.ndarray]:
 
 
 def _margins(last: Any, X: np.ndarray) -> np.ndarray:
-    margins = (copy.copy(last).set_params(decision_function_shape="ovr") if _is_svc(last) else last).decision_function(X)
+    if _is_svc(last):
+        last = copy.copy(last).set_params(decision_function_shape="ovr")
+    margins = last.decision_function(X)
     return np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins
 
 
