@@ -4,23 +4,21 @@ import sys
 from pathlib import Path
 
 import nbformat
-import widget_output  # noqa: F401
 from chapters import apply_conventions
 from common import run
 from nbclient import NotebookClient
-
-WIDGET = "application/vnd.jupyter.widget-view+json"
+from widget_output import with_stills
 
 
 def rerun(path: Path) -> None:
-    """Run a notebook in a fresh kernel. Widgets and progress bars are not saved: their ids change on each run."""
+    """Run a notebook in a fresh kernel, and save its outputs, with a still for each widget."""
     notebook = nbformat.read(path, as_version=4)
     resources = {"metadata": {"path": path.parent}}
     NotebookClient(notebook, resources=resources, timeout=300, record_timing=False).execute()
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.outputs = [out for out in cell.outputs if out.get("data") != {} and WIDGET not in out.get("data", {})]
+            cell.outputs = with_stills(cell.outputs)
     apply_conventions(notebook)
     nbformat.write(notebook, path)
 

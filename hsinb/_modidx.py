@@ -2545,6 +2545,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                     'hsinb/widgets/explorer.py'),
                                         'hsinb.widgets.explorer.Explorer._pressed': ( 'library/widgets/explorer.html#explorer._pressed',
                                                                                       'hsinb/widgets/explorer.py'),
+                                        'hsinb.widgets.explorer.Explorer._repr_mimebundle_': ( 'library/widgets/explorer.html#explorer._repr_mimebundle_',
+                                                                                               'hsinb/widgets/explorer.py'),
                                         'hsinb.widgets.explorer.Explorer._say': ( 'library/widgets/explorer.html#explorer._say',
                                                                                   'hsinb/widgets/explorer.py'),
                                         'hsinb.widgets.explorer.Explorer._update': ( 'library/widgets/explorer.html#explorer._update',

@@ -31,4 +31,4 @@ def test_a_chapter_is_saved_with_clean_outputs(path):
     outputs = [output for cell in cells(path) for output in cell.get("outputs", [])]
     assert outputs or path.stem == "01_notation"
     assert not [output for output in outputs if output["output_type"] == "error" or "site-packages" in str(output)]
-    assert path.stat().st_size < 800_000
+    assert path.stat().st_size < 900_000

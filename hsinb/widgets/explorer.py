@@ -6,6 +6,8 @@
 __all__ = ['MAX_PIXELS', 'MAX_VALUES', 'MARK', 'legend_html', 'Explorer', 'labels_on']
 
 # %% ../../nbs/library/widgets/explorer.ipynb #f9c041d4
+import io
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from typing import Any
@@ -85,6 +87,12 @@ class Explorer(widgets.VBox):
             control.style.description_width = "initial"
         row = widgets.HBox(controls, layout={"flex_flow": "row wrap"})
         self.children = row, self.canvas, self.status, self.legend
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
+        """The widget, with a picture of its figure for viewers that have no kernel."""
+        file = io.BytesIO()
+        self.figure.savefig(file, format="png", dpi="figure")
+        return {**super()._repr_mimebundle_(**kwargs), "image/png": b64encode(file.getvalue()).decode()}
 
     def _build(self) -> None:
         raise NotImplementedError
