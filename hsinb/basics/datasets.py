@@ -42,6 +42,11 @@ def _indian_pines() -> tuple[Scene, np.ndarray]:
         return Scene(arrays["cube"].transpose(1, 2, 0), nm), arrays["labels"]
 
 
+def _slovenia(date: str) -> tuple[Scene, np.ndarray]:
+    with np.load(shipped("data", "slovenia", "scenes.npz")) as arrays:
+        return Scene(arrays[date], arrays["wavelengths"]), arrays["labels"]
+
+
 def _from_files(entry: dict[str, Any]) -> tuple[Scene, np.ndarray]:
     from hsinb.io.downloads import data_file
     from hsinb.io.label_files import read_labels
@@ -62,9 +67,12 @@ def _from_files(entry: dict[str, Any]) -> tuple[Scene, np.ndarray]:
 
 # %% ../../nbs/library/basics/datasets.ipynb #7c6ec757
 def load_dataset(name: str = "indian_pines") -> tuple[Scene, LabelMap]:
-    """A labelled scene by its name in `DATASETS`. All but Indian Pines come from `HSINB_DATA` or are downloaded."""
+    """A labelled scene of `DATASETS`. Indian Pines and Slovenia ship; others are in `HSINB_DATA` or downloaded."""
     entry = _entry(name)
-    scene, ids = _from_files(entry) if "cube" in entry else _indian_pines()
+    if "cube" in entry:
+        scene, ids = _from_files(entry)
+    else:
+        scene, ids = _slovenia(entry["date"]) if "date" in entry else _indian_pines()
     scene.name, scene.notes = entry["title"], (*scene.notes, f"credit: {entry['credit']}")
     if not entry["classes"] and isinstance(ids, LabelMap):
         return scene, ids
