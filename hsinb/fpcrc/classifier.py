@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FPCRC']
 
-# %% ../../nbs/library/fpcrc/classifier.ipynb #61f7d4b1
+# %% ../../nbs/library/fpcrc/classifier.ipynb #941814ce
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -13,7 +13,7 @@ from ..basics.spectra import unit_length
 from ..core.estimator import check_number
 from ..core.scene import Scene
 from .biases import pearson, position_fade
-from .gaps import position_gaps
+from .position import gaps_in_scene
 from .reconstruction import reconstruct
 from .tikhonov import PenalisedClassifier
 from ..perception.windows import half_width
@@ -62,7 +62,7 @@ class FPCRC(PenalisedClassifier):
         unlike = unlike**self.power if self.power else np.broadcast_to(unlike.mean(axis=1, keepdims=True), unlike.shape)
         if positions is None:
             return self.lam * unlike
-        squared = position_gaps(positions, self.positions_, 2, self.places_)
+        squared = gaps_in_scene(positions, self.positions_, 2, self.places_)
         nearest = np.hypot(*(positions - self.positions_[squared.argmin(axis=1)]).T)
         trust = position_fade(nearest, (self.reach or np.inf) * self.spacing_)
         return self.lam * unlike + (self.gamma * trust * (trust > 1e-15)).astype(np.float32)[:, None] * squared ** (

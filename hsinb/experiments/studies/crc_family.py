@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 import hsinb
 from ...basics.baselines import CONTROL
-from ...core.records import Record
+from ...core.records import Record, reword
 from ..lab import Lab
 from ...validation.comparison import paper_table, summarise
 
@@ -60,9 +60,9 @@ def family_figure(record: Record) -> Figure:
         axes[-1].semilogx(groups[0].cpu_seconds[order[own]], own.nonzero()[0], label=label, **style)
     for ax, rows in zip(axes, groups):
         ax.axvline(rows.oa[CONTROL], color="0.4", ls=":", label=CONTROL if ax is axes[0] else None)
-        ax.set(title=rows.protocol.iloc[0], xlabel="Overall accuracy (%)")
+        ax.set(title=reword(rows.protocol.iloc[0]), xlabel="Overall accuracy (%)")
     axes[-1].set(
-        title=groups[0].protocol.iloc[0], xlabel="Processor seconds", yticks=range(len(order)), yticklabels=order
+        title=reword(groups[0].protocol.iloc[0]), xlabel="Processor seconds", yticks=range(len(order)), yticklabels=order
     )
     for ax in axes:
         ax.grid(axis="y", color="0.92")
