@@ -62,7 +62,10 @@ def family_figure(record: Record) -> Figure:
         ax.axvline(rows.oa[CONTROL], color="0.4", ls=":", label=CONTROL if ax is axes[0] else None)
         ax.set(title=reword(rows.protocol.iloc[0]), xlabel="Overall accuracy (%)")
     axes[-1].set(
-        title=reword(groups[0].protocol.iloc[0]), xlabel="Processor seconds", yticks=range(len(order)), yticklabels=order,
+        title=reword(groups[0].protocol.iloc[0]),
+        xlabel="Processor seconds",
+        yticks=range(len(order)),
+        yticklabels=order,
     )
     for ax in axes:
         ax.grid(axis="y", color="0.92")
