@@ -28,7 +28,7 @@ from ..validation.runs import named_models, run_models
 # %% ../../nbs/library/experiments/lab.ipynb #7697c3e0
 T = TypeVar("T")
 CLAIMS = json.loads(shipped("data", "claims.json").read_text(encoding="utf-8"))
-VERDICTS = ("holds", "partly holds", "fails", "not tested")
+VERDICTS = ("holds", "partly holds", "fails", "inconclusive", "not tested")
 SCENES = ("indian_pines", "salinas_a", "pavia_crop", "potsdam", "salinas", "pavia_university", "trento", "houston")
 
 # %% ../../nbs/library/experiments/lab.ipynb #5efb9f62

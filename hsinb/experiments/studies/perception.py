@@ -80,9 +80,9 @@ def calibration(lab: Lab) -> None:
     table = pd.DataFrame([{"Data": name} | _spread("OA", [draw[name] for draw in draws]) for name in draws[0]])
     basis = "Indian Pines, SVM, random 10%; a simulated second sensor, 2 to 8 nm off"
     lab.table("calibration", table, f"Overall accuracy (%). {basis}.")
-    same, wrong, mended = table.OA[:3]
-    verdict = "partly holds" if mended - wrong > (same - wrong) / 2 > 0 else "fails"
-    lab.claim("calibration", verdict, f"{wrong:.1f}% to {mended:.1f}% ({same:.1f}% with no error)", basis)
+    same, wrong, mended = (f"{oa:.1f} ± {sd:.1f}%" for oa, sd in zip(table.OA[:3], table["OA sd"].fillna(0)))
+    measured = f"{wrong} before calibration and {mended} after ({same} with no error)"
+    lab.claim("calibration", "not tested", measured, f"{basis}; mean and sd of {len(draws)} draws")
 
 # %% ../../../nbs/library/experiments/studies/perception.ipynb #3b741596
 def _features(scene: Scene) -> dict[str, Scene]:
