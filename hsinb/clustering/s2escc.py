@@ -32,10 +32,10 @@ from hsinb.clustering.scene_graph import (
     superpixel_graph,
 )
 from .training import Objective, train_branches
+from ..core.constraints import NON_NEGATIVE, POSITIVE, at_least, check_each
 from ..core.labels import LabelMap
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import progress
-from ..networks.constraints import NON_NEGATIVE, POSITIVE, at_least, check_each
 from ..perception.components import Components
 from ..perception.spikes import despike
 

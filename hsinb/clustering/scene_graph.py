@@ -17,8 +17,8 @@ from sklearn.utils._param_validation import StrOptions, validate_params
 from ..basics.spectra import unit_length
 from .enhancement import cosine_weights, enhance, heat_weights
 from .graphs import adjacency_matrix, band_views, nearest_pairs, view_features
+from ..core.constraints import at_least
 from ..core.scene import Scene, SceneLike, as_scene
-from ..networks.constraints import at_least
 from ..perception.bands import keep_bands
 from ..perception.components import Components
 from ..perception.superpixels import superpixel_centres, superpixels, touching

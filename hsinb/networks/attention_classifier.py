@@ -15,11 +15,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval
 
+from ..core.constraints import POSITIVE, at_least
 from ..core.scene import Scene, SceneLike
 from ..core.threads import in_batches
 from .attention import AttentionNetwork
 from .classifier import Network, NetworkClassifier
-from .constraints import POSITIVE, at_least
 from .inputs import Inputs, band_inputs, component_inputs
 from ..perception.neighbourhoods import Neighbourhoods, member_table
 from ..perception.superpixels import superpixels

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils._param_validation import validate_parameter_constraints
 
+from ..core.constraints import FRACTION, NON_NEGATIVE
 from ..core.wavelengths import is_covered
-from .constraints import FRACTION, NON_NEGATIVE
 from ..perception.bands import nearest_bands
 from ..perception.weights import smooth_along_bands
 

@@ -11,10 +11,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..core.constraints import at_least
 from ..core.scene import Scene
 from .cbam import CBAMNetwork
 from .classifier import Network, NetworkClassifier
-from .constraints import at_least
 from .hybridsn import HybridSNNetwork, LightNetwork
 from .inputs import component_inputs
 from .small_cnn import SmallCNNNetwork

@@ -15,11 +15,11 @@ from sklearn.base import clone
 from torch import Tensor, nn
 
 from ..basics.boundaries import boundary_mask
+from ..core.constraints import NON_NEGATIVE, at_least
 from ..core.scene import Scene
 from .attention_classifier import CollaborativeAttention
 from .classifier import Network, NetworkClassifier, sample_pixels
 from .cnn_classifiers import SmallCNN
-from .constraints import NON_NEGATIVE, at_least
 
 # %% ../../nbs/library/networks/distillation.ipynb #62cbff12
 @dataclass(kw_only=True, eq=False, repr=False)

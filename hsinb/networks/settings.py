@@ -13,8 +13,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
+from ..core.constraints import NON_NEGATIVE, POSITIVE, at_least
 from .augment import Augment
-from .constraints import NON_NEGATIVE, POSITIVE, at_least
 
 # %% ../../nbs/library/networks/settings.ipynb #fd90db25
 @dataclass(kw_only=True, eq=False, repr=False)

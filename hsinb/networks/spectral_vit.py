@@ -17,10 +17,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import StrOptions
 from torch import Tensor
 
+from ..core.constraints import POSITIVE, at_least, check_each
 from ..core.scene import Scene, SceneLike
 from .augment import Augment
 from .classifier import Network, NetworkClassifier
-from .constraints import POSITIVE, at_least, check_each
 from .inputs import band_inputs, component_inputs
 from .pixels import Pixels
 from .transformer import Block, SpectralEncoder, token_table

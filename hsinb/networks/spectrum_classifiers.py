@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..core.constraints import POSITIVE, at_least, check_each
 from ..core.scene import Scene
 from ..crc.collaborative import CRCClassifier
 from .band_weights import LearntCRCNetwork
 from .classifier import Network, NetworkClassifier
-from .constraints import POSITIVE, at_least, check_each
 from .early import ResNet1DNetwork, SigmoidStack, autoencoder_loss, contrastive_divergence
 from .training import Schedule, train_network
 
