@@ -20,7 +20,7 @@ from ..core.cubes import LazyCube
 from ..core.estimator import SceneClassifier
 from ..core.labels import LabelMap
 from ..core.scene import Scene
-from ..core.tiles import TILE_VALUES
+from ..core.tiles import TILE_VALUES, Results
 
 # %% ../../nbs/library/basics/pipelines.ipynb #aecbc6b1
 def _takes_scene(step: Any) -> bool:
@@ -137,6 +137,11 @@ class ScenePipeline(SceneClassifier, _BaseComposition):
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self._classifier._scores(self._treated(tile), rows, cols, same_site)
+
+    def _novelty(self, scene: Scene, wanted: np.ndarray, tile_size: int | None = None) -> Results:
+        if self.familiar_ is None:
+            return super()._novelty(scene, wanted, tile_size)
+        return self._classifier._novelty(self._treated(scene), wanted, tile_size)
 
     def _best(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self._classifier._best(self._treated(tile), rows, cols, same_site)

@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_cube(parser)
     options.add_labels(parser, "the training labels", required=True)
     options.add_output(parser)
+    options.add_unknown(parser)
     options.add_dask(parser)
     parser.add_argument(
         "-m",
@@ -86,7 +87,7 @@ def run(args: argparse.Namespace) -> None:
     more = f"; {lost:,} more have no data" if lost else ""
     print(f"Labels: {len(usable):,} pixels in {len(set(usable))} classes{more}", flush=True)
     model.fit(scene, labels)
-    options.write_output(args, model.predict(scene), scene)
+    options.write_output(args, model.predict(scene, max_novelty=args.unknown), scene)
     if args.save_model:
         print(f"Wrote {hsinb.save_model(model, args.save_model)}", flush=True)
     if not args.no_score:

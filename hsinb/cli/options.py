@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['as_options', 'naming_options', 'band_numbers', 'add_cube', 'read_cube', 'add_labels', 'read_given_labels', 'add_dask',
-           'add_output', 'check_output', 'write_output', 'is_model_file', 'add_settings', 'apply_settings']
+           'add_output', 'add_unknown', 'positive', 'check_output', 'write_output', 'is_model_file', 'add_settings',
+           'apply_settings']
 
 # %% ../../nbs/library/cli/options.ipynb #f39c8010
 import argparse
@@ -113,6 +114,17 @@ def add_dask(parser: argparse.ArgumentParser) -> None:
 def add_output(parser: argparse.ArgumentParser) -> None:
     kinds = "the map to write: .tif, .png, or .hdr or .img for ENVI"
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MAP", help=kinds)
+
+
+def add_unknown(parser: argparse.ArgumentParser) -> None:
+    text = 'give the class "Unknown" to pixels whose novelty is above LIMIT (%(const)s if it is left out)'
+    parser.add_argument("--unknown", type=positive, nargs="?", const=2.0, metavar="LIMIT", help=text)
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < float("inf"):
+        raise argparse.ArgumentTypeError(f"expected a number above 0; got {text!r}")
+    return float(text)
 
 
 def check_output(args: argparse.Namespace, *inputs: Path | None) -> list[Path]:

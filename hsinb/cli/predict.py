@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a file from hsinb classify --save-model")
     options.add_cube(parser)
     options.add_output(parser)
+    options.add_unknown(parser)
     options.add_dask(parser)
     options.add_labels(parser, "labels that the model has not seen, to score the map")
     parser.add_argument(
@@ -50,7 +51,9 @@ def run(args: argparse.Namespace) -> None:
     labels = args.labels and options.read_given_labels(args, scene, names=model.names_, single_class=True)
     options.check_output(args, *scene.sources, *getattr(labels, "sources", ()))
     with warnings.catch_warnings(record=True) as caught:
-        classes = model.predict(scene, same_site=args.same_site or None, recalibrate=not args.no_recalibrate)
+        classes = model.predict(
+            scene, same_site=args.same_site or None, recalibrate=not args.no_recalibrate, max_novelty=args.unknown
+        )
     for warning in caught:
         note = str(warning.message).replace("same_site=True", "--same-site")
         warnings.warn(note.replace("recalibrate=False", "--no-recalibrate"), warning.category, stacklevel=1)

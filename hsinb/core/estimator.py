@@ -9,6 +9,7 @@ __all__ = ['MAX_CLASSES', 'MAX_BANDS', 'SceneWarning', 'check_number', 'training
 # %% ../../nbs/library/core/estimator.ipynb #85a4cc80
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -21,6 +22,7 @@ from sklearn.utils.validation import check_is_fitted
 from .labels import LabelMap, match_classes
 from .layout import is_folded_table, spread_out, without_neighbours
 from .mosaic import Place, labelled_scenes, located, mosaic
+from .novelty import Familiar, with_unknown
 from .probabilities import distance_probabilities, ranked_first
 from .recalibration import find_correction
 from .scene import Scene, SceneLike, as_scene, same_place
@@ -76,6 +78,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
     _sharpness: ClassVar[float] = 4  # The power of the distances by which the default probabilities fall
     _reads_order: ClassVar[bool] = False  # Whether the order of a table of spectra is meant to reach the model
     places_: Sequence[Place] = ()  # Where the training scenes lie in their mosaic, if there were several
+    familiar_: Familiar | None = None  # What `novelty` compares with; the earlier model files lack it
 
     @property
     def halo(self) -> int:
@@ -144,11 +147,12 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         sample = scene.sample(1000)  # to compare other scenes with
         self.band_mean_, self.band_sd_ = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
         self.sample_ = sample[:: -(-len(sample) // 250)].copy()
+        is_table = any(_is_line(scene) or is_folded_table(scene, ids) for scene, ids in given)
+        with one_thread():
+            self.familiar_ = Familiar.fit(scene, rows, cols, y, radius=0 if is_table else 1)
         self._fit(scene, rows, cols, y)
         crowded = len(pairs) > 1 and self.halo >= gap
-        if crowded or (
-            self.halo > halo and any(_is_line(scene) or is_folded_table(scene, ids) for scene, ids in given)
-        ):
+        if crowded or (self.halo > halo and is_table):
             self.__dict__ = self.__getstate__()
             self._fit_scenes(given, self.halo)
 
@@ -172,12 +176,19 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         where: ArrayLike | None = None,  # Classify only where this map is not 0, such as the test pixels
         tile_size: int | None = None,  # Lower it to use less memory
         recalibrate: bool = True,  # False takes another scene's values as they are, even if its calibration differs
+        max_novelty: float | None = None,  # Pixels whose `novelty` is higher get a further class, "Unknown"; try 2
     ) -> LabelMap:
         """The class id of every pixel, and 0 where there is no data."""
+        if max_novelty is not None:
+            check_number("max_novelty", max_novelty, above=True)
         scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
         found = self._tiles(partial(self._best, same_site=same_site), scene, wanted, tile_size)
         classes = paint(np.zeros(scene.shape[:2], np.int32), found)
-        return LabelMap(classes, self.names_, self.colours_, sources=scene.sources + getattr(self, "_sources", ()))
+        named = LabelMap(classes, self.names_, self.colours_, sources=scene.sources + getattr(self, "_sources", ()))
+        if max_novelty is None:
+            return named
+        unfamiliar = ((r, c, found > max_novelty) for r, c, found in self._novelty(scene, wanted, tile_size))
+        return with_unknown(named, paint(np.zeros(classes.shape, bool), unfamiliar))
 
     def decision_function(
         self,
@@ -221,6 +232,11 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
 
         return paint(np.full(scene.shape[:2], np.nan, np.float32), self._tiles(highest, scene, wanted))
 
+    def novelty(self, scene: SceneLike, *, where: ArrayLike | None = None, recalibrate: bool = True) -> np.ndarray:
+        """(rows, cols): about 1 among the training pixels, higher where unlike all of them; NaN if no data."""
+        scene, wanted, _ = self._prepare(scene, False, where, recalibrate)
+        return paint(np.full(scene.shape[:2], np.nan, np.float32), self._novelty(scene, wanted))
+
     def score(self, scene: SceneLike, test: ArrayLike) -> float:
         """The overall accuracy on the labelled pixels of `test`, whose classes are matched by name, else by id."""
         check_is_fitted(self)
@@ -262,6 +278,15 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         return in_batches(
             lambda b: ranked_first(self._probabilities(scores[b]), scores[b].argmax(axis=1)), len(rows), 8192
         )
+
+    def _novelty(self, scene: Scene, wanted: np.ndarray, tile_size: int | None = None) -> Results:
+        if self.familiar_ is None:
+            note = "This model's file holds no training pixels, so its novelty is only 1 / confidence. Fit it again."
+            warnings.warn(note, SceneWarning, stacklevel=3)
+            found = self._tiles(partial(self._tile_probabilities, same_site=False), scene, wanted, tile_size)
+            return ((rows, cols, 1 / p.max(axis=1)) for rows, cols, p in found)
+        familiar = replace(self.familiar_, radius=0) if _is_line(scene) else self.familiar_
+        return over_tiles(familiar.novelty, scene, wanted, familiar.radius, tile_size)
 
     def _located(self, scene: Scene, same_site: bool | None) -> Scene:
         """One of several training scenes, as a window of their mosaic. Any other scene is left as it is."""

@@ -24,6 +24,7 @@ from sklearn.base import BaseEstimator
 import hsinb
 from ..core.labels import LabelMap
 from ..core.mosaic import Place
+from ..core.novelty import Familiar
 from .migrations import RENAMED_CLASSES, migrate
 from .sklearn_parts import HELPERS, TREE, build_tree, class_named, completed, tree_parts, without_index
 
@@ -40,7 +41,7 @@ def _is_ours(cls: type) -> bool:
     record = dataclasses.is_dataclass(cls) or (issubclass(cls, tuple) and hasattr(cls, "_fields"))
     part = cls.__module__.split(".")
     return part[0] == "hsinb" and (
-        issubclass(cls, BaseEstimator) or (record and part[1] in _MODEL_PACKAGES) or cls is Place
+        issubclass(cls, BaseEstimator) or (record and part[1] in _MODEL_PACKAGES) or cls in (Place, Familiar)
     )
 
 
