@@ -1,5 +1,6 @@
 """Novelty, and the class "Unknown" in maps."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -80,8 +81,8 @@ def test_the_commands_write_unknown(cube, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("cube.npy", cube)
     np.save("train.npy", TRAIN)
-    main("classify cube.npy -l train.npy -m CRC -o a.tif --no-score --save-model m.hsinb --unknown".split())
-    main("predict m.hsinb cube.npy -o b.hdr --unknown 5".split())
+    main(shlex.split("classify cube.npy -l train.npy -m CRC -o a.tif --no-score --save-model m.hsinb --unknown"))
+    main(shlex.split("predict m.hsinb cube.npy -o b.hdr --unknown 5"))
     for written in map(hsinb.read_labels, ["a.tif", "b.hdr"]):
         assert written.names[3] == "Unknown" and (written[21:] == 3).all() and (written[:9] == 1).all()
     with pytest.raises(ValueError, match="max_novelty"):
