@@ -32,11 +32,12 @@ def reference(key: str) -> str:
     fields = {name.lower(): _plain(value) for name, value in entry.fields.items()}
     names = [_plain(" ".join(person.prelast_names + person.last_names)) for person in entry.persons["author"]]
     authors = f"{names[0]} et al." if len(names) > 3 else " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-    venue = next((fields[name] for name in ("journal", "booktitle", "howpublished") if name in fields), "arXiv")
-    place = ", ".join(filter(None, [f"*{venue}*", fields.get("volume"), fields.get("pages")]))
+    venue = next((fields[name] for name in ("journal", "booktitle", "howpublished") if name in fields), "")
+    place = ", ".join(filter(None, [venue and f"*{venue}*", fields.get("volume"), fields.get("pages")]))
     title = fields["title"] if fields["title"].endswith("?") else f"{fields['title']}."
     doi = f" <https://doi.org/{entry.fields['doi']}>" if "doi" in fields else ""
-    return f'- <a id="{key}"></a>{authors} ({fields["year"]}). {title} {place}.{doi}'
+    year = f" ({fields['year']})" if "year" in fields else ""
+    return f'- <a id="{key}"></a>{authors}{year}. {title}' + (f" {place}." if place else "") + doi
 
 
 def apply_conventions(notebook: NotebookNode) -> None:

@@ -27,6 +27,7 @@ WORDS = {
     "salinas_a": "Salinas-A",
     "pavia_crop": "Pavia crop",
     "pavia_university": "Pavia University",
+    "potsdam": "Potsdam",
     "ten_percent": "Random 10%",
     "fixed_695": "Fixed 695",
     "oa": "OA",
@@ -72,6 +73,7 @@ class Record:
         """The verdicts on these claims, or on all that the experiment tests, with what was run and what it gave."""
         table = self["claims"].set_index("id")
         chosen = table.loc[list(ids or table.index), ["claim", "basis", "measured", "verdict"]]
+        chosen = chosen.assign(verdict=chosen.verdict.str.capitalize()).reset_index(drop=True)
         return PrintedTable(in_words(chosen.set_axis(["Claim", "What was run", "What it gave", "Verdict"], axis=1)))
 
     def __repr__(self) -> str:
