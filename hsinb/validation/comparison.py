@@ -22,6 +22,7 @@ from ..core.labels import as_labels
 from ..core.scene import SceneLike
 from .bootstrap import block_counts
 from .runs import named_models, run_models
+from .transfer import Transfer
 from .uncertainty import interval_of
 
 # %% ../../nbs/library/validation/comparison.ipynb #171f48e8
@@ -85,9 +86,9 @@ def _untested(splits: dict[tuple[Any, int], Split]) -> str:
     )
 
 
-def _buffer(split: Split) -> int:
-    """How many pixels lie between the two sides where they are closest."""
-    return int(distance_to(split.train)[split.test > 0].min()) - 1
+def _buffer(split: Split) -> float:
+    """How many pixels lie between the two sides where they are closest; NaN if they lie on two scenes."""
+    return np.nan if isinstance(split, Transfer) else int(distance_to(split.train)[split.test > 0].min()) - 1
 
 # %% ../../nbs/library/validation/comparison.ipynb #594d23b6
 COLUMNS = (
@@ -134,7 +135,7 @@ def caveats(
         if len(wide := rows[rows.reach > rows.buffer]):
             reaches = ", ".join(f"{row.method} ({row.reach:.0f})" for row in wide.itertuples())
             lines.append(
-                f"{protocol}: the buffer is {rows.buffer.min()} pixels, and these models look further, "
+                f"{protocol}: the buffer is {rows.buffer.min():.0f} pixels, and these models look further, "
                 f"so their test windows hold training pixels: {reaches}."
             )
     return lines
@@ -147,7 +148,7 @@ def compare(
     splits: Any = (
         "ten_percent",
         "blocks",
-    ),  # Each is a name in `PROTOCOLS`, a split, or a function that draws one
+    ),  # Each is a name in `PROTOCOLS`, a split, or a function that draws one, such as `second_scene(...)`
     seeds: int | Iterable[int] = 5,  # Each seed draws a split and becomes the `random_state` of every model
     *,
     versus: str = CONTROL,  # Every other method is tested against the one of this name

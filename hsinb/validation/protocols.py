@@ -12,7 +12,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..basics.datasets import load_dataset, load_split
@@ -28,6 +27,7 @@ from hsinb.basics.splits import (
 )
 from ..core.estimator import check_number
 from ..core.labels import LabelMap, as_labels, match_classes
+from .transfer import Transfer, at_most, flight_split, new_ground_split
 
 # %% ../../nbs/library/validation/protocols.ipynb #99d0b566
 def _published(name: str, labels: LabelMap, random_state: int | None = None) -> Split:
@@ -45,6 +45,8 @@ PROTOCOLS: dict[str, Callable[..., Any]] = {
     "fields": field_split,
     "separated": separated_split,
     "spatial_folds": spatial_folds,
+    "new_ground": new_ground_split,
+    "second_flight": flight_split,
 }
 
 # %% ../../nbs/library/validation/protocols.ipynb #f720ca03
@@ -54,6 +56,8 @@ def _is_pair(split: Any) -> bool:
 
 def _checked(labels: LabelMap, pair: Any) -> Split:
     """A `(train, test)` pair of label maps or masks as a split of `labels`."""
+    if isinstance(pair, Transfer):
+        return pair
     if not _is_pair(pair):
         raise ValueError(f"A split is a (train, test) pair of maps; got {type(pair).__name__}.")
     train, test = map(as_labels, pair)
@@ -135,12 +139,10 @@ def thin_split(
     random_state: int | None = None,  # Another seed keeps other pixels
 ) -> Split:
     """The split with at most `per_class` training pixels in each class. For one seed, smaller sets lie in larger."""
-    check_number("per_class", per_class, 1, whole=True)
-    pixels = np.random.default_rng(random_state).permutation(np.flatnonzero(split.train))
-    rank = pd.Series(pixels).groupby(np.asarray(split.train).ravel()[pixels]).cumcount().to_numpy()
-    train = np.zeros(split.train.shape, bool)
-    train.flat[pixels[rank < per_class]] = True
-    return Split(split.labels, train, split.test > 0, f"{split.protocol}, at most {per_class} per class")
+    train, protocol = at_most(split.train, per_class, random_state), f"{split.protocol}, at most {per_class} per class"
+    if isinstance(split, Transfer):
+        return Transfer(split.train.only(train), split.labels, split.test > 0, protocol, split.second)
+    return Split(split.labels, train, split.test > 0, protocol)
 
 
 def thinned(protocol: Any, per_class: int, labels: LabelMap, random_state: int) -> list[Split]:

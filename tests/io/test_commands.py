@@ -8,7 +8,7 @@ import hsinb
 from hsinb.basics.splits import distance_to
 from hsinb.cli import classify, info, predict
 from hsinb.cli.main import build_parser, main
-from hsinb.validation.map_score import choose_folds
+from hsinb.validation.folds import choose_folds
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def run(tmp_path, monkeypatch, capsys, placed, vector):
 
 def test_classify_then_predict(run, placed):
     status, out, _ = run("classify c.hdr --labels f.gpkg -o map.tif --save-model m.hsinb")
-    assert status == 0 and "by polygons, buffer 4" in out and "Nearest label (control)" in out
+    assert status == 0 and "whole polygons held out, buffer 4" in out and "Nearest label (control)" in out
     classes = hsinb.read_labels("map.tif", placed[0])
     assert np.array_equal(classes > 0, placed[0].valid) and classes.names[classes[20, 20]] == "Water"
     for line in ("predict m.hsinb c.hdr -o again.hdr", "predict c.img m.hsinb -o again.hdr --labels f.gpkg"):

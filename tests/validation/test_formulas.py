@@ -15,7 +15,7 @@ from hsinb.perception.windows import window_mean
 from hsinb.validation.bootstrap import percentile_test
 from hsinb.validation.comparison import class_table, summarise
 from hsinb.validation.curves import cross_validate, plot_curves
-from hsinb.validation.map_score import choose_folds
+from hsinb.validation.folds import choose_folds
 from hsinb.validation.robustness import accuracy_on, add_noise, perturb_bands, robustness, shift_wavelengths
 from hsinb.validation.runs import run_models
 from hsinb.validation.saliency import activation_map, input_shares
