@@ -12,7 +12,13 @@ from typing import Any
 import numpy as np
 
 # hsinb's own models hold these. They are stored by name, since skops takes seconds to import.
-BY_NAME = {"PCA": "decomposition", "Pipeline": "pipeline", "StandardScaler": "preprocessing", "SVC": "svm"}
+BY_NAME = {
+    "PCA": "decomposition",
+    "Pipeline": "pipeline",
+    "StandardScaler": "preprocessing",
+    "SVC": "svm",
+    "LinearDiscriminantAnalysis": "discriminant_analysis",
+}
 
 
 def class_named(name: str) -> type | None:

@@ -149,7 +149,7 @@ def score_map(
     model: Any,  # Copies of this model are fitted; it can be anything that `compare` takes
     scene: SceneLike | Sequence[SceneLike],  # The scene that is mapped; given a list, new ground is another scene
     labels: ArrayLike | Sequence[ArrayLike],  # All of its labels, or a list with those of each scene
-    n_folds: int = 3,  # More folds train on more of the labels each, and each costs one more fit for each figure
+    n_folds: int = 3,  # Each fold costs a fit, and more train on more labels. Polygons and clumps get one fewer
     buffer: int = 4,  # Every test pixel is further than this from every training pixel, if the labels allow it
     random_state: int | None = 0,  # Another seed deals the blocks, polygons or clumps into other folds
 ) -> MapScore:
@@ -180,7 +180,7 @@ def score_map(
             far = _estimate(known, folds, groups, "whole scenes held out", predicted, None)
     else:
         groups, unit = ground_groups(known)
-        if folds := ground_folds(known, groups, n_folds, buffer, random_state):
+        if folds := ground_folds(known, groups, max(n_folds - 1, 2), buffer, random_state):
             far, _ = run(folds, groups, f"whole {unit} held out" + (f", buffer {buffer}" if buffer else ""))
     name = printed_name(type(model).__name__, transductive)
     return MapScore(name, near, far, list(_cautions(near, far, unit, gap < buffer)))
