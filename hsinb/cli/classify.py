@@ -32,13 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model",
         default=DEFAULT_MODEL,
         metavar="NAME",
-        help="a classifier of hsinb, or SVM (default: %(default)s)",
+        help="a classifier of hsinb, SVM or LDA (default: %(default)s)",
     )
     options.add_settings(parser)
     parser.add_argument("--save-model", type=Path, metavar="FILE", help="keep the fitted model, for hsinb predict")
-    group = parser.add_argument_group("the score, from spatial cross-validation")
+    group = parser.add_argument_group("the scores among the labels and on new ground")
     group.add_argument(
-        "--folds", type=int, default=5, metavar="N", help="each costs one more fit (default: %(default)s)"
+        "--folds", type=int, default=3, metavar="N", help="each costs up to two more fits (default: %(default)s)"
     )
     group.add_argument(
         "--buffer", type=int, default=4, metavar="PIXELS", help="kept clear around test pixels (default: %(default)s)"
@@ -55,14 +55,14 @@ _ABSTRACT = ("SceneClassifier", "PerPixel")
 
 
 def classifier_names() -> list[str]:
-    return sorted(["SVM", *filter(_is_classifier, dir(hsinb))], key=str.lower)
+    return sorted(["SVM", "LDA", *filter(_is_classifier, dir(hsinb))], key=str.lower)
 
 
 def classifier_named(name: str) -> Any:
     """A new public classifier, whatever the case of its name and with or without hyphens."""
     key = name.lower().replace("-", "").replace("_", "")
-    if key == "svm":
-        return hsinb.svm_baseline()
+    if key in ("svm", "lda"):
+        return getattr(hsinb, f"{key}_baseline")()
     for public in dir(hsinb):
         if public.lower() in (key, key + "classifier", key.removesuffix("classifier")) and _is_classifier(public):
             return getattr(hsinb, public)()

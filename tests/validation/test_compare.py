@@ -18,6 +18,7 @@ from hsinb.perception.components import Components
 from hsinb.validation.comparison import class_table, summarise
 from hsinb.validation.protocols import PROTOCOLS, PUBLISHED_MASKS, draw_splits
 from hsinb.validation.runs import run_models
+from hsinb.validation.transfer import Transfer
 from hsinb.validation.windowed import Windowed
 
 TIMES = ["seconds", "cpu_seconds"]
@@ -210,7 +211,8 @@ def test_named_protocols_are_repeatable_and_never_share_a_pixel(pines):
     draws, again = (draw_splits(pines[1], names, 1) for _ in range(2))
     assert len(draws) == len(names) + 4  # five folds
     for (*_, (train, test)), (*_, other) in zip(draws, again):
-        assert not ((train > 0) & (test > 0)).any() and (train == other.train).all()
+        tested = test[::-1, ::-1] if isinstance(other, Transfer) else test  # a simulated flight runs the other way
+        assert not ((train > 0) & (tested > 0)).any() and (train == other.train).all()
     assert (draws[0][3].train > 0).sum() == 1027
 
 
