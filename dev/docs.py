@@ -1,70 +1,86 @@
 """`python run.py docs`: build the book and the API reference as a site in _docs, and check its links."""
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from common import ROOT
+from site_browser import CHROMIUM, browsing, layout_faults, server_of
 from site_links import faults
-from site_pages import Pages
+from site_pages import Pages, sources
 
 PROJECT, SITE = ROOT / "_proc", ROOT / "_docs"
 QUARTO_HOME = ROOT / ".venv" / "quarto"
 
 
-def find_quarto() -> list[str]:
+def installed_quarto() -> list[str] | None:
     """The command that starts Quarto. nbdev's own build is not used: without Quarto it runs sudo and curl."""
     if quarto := shutil.which("quarto"):
         return [quarto]
-    if not (micromamba := shutil.which("micromamba")):
-        sys.exit("The site needs Quarto. Install it from https://quarto.org/docs/get-started/ and run this again.")
-    if not any((QUARTO_HOME / "conda-meta").glob("quarto-*.json")):
+    if (micromamba := shutil.which("micromamba")) and any((QUARTO_HOME / "conda-meta").glob("quarto-*.json")):
+        return [micromamba, "run", "-p", str(QUARTO_HOME), "quarto"]
+    return None
+
+
+def find_quarto() -> list[str]:
+    if not installed_quarto() and (micromamba := shutil.which("micromamba")):
         print(f"Installing Quarto from conda-forge into {QUARTO_HOME}. This happens once.", flush=True)
         create = ["create", "-y", "-q", "-p", str(QUARTO_HOME), "--override-channels", "-c", "conda-forge"]
-        if subprocess.call([micromamba, *create, "quarto=1.9"]):
-            sys.exit("Quarto could not be installed: micromamba's message is above.")
-    return [micromamba, "run", "-p", str(QUARTO_HOME), "quarto"]
+        subprocess.call([micromamba, *create, "quarto=1.9"])
+    advice = "The site needs Quarto. Install it from https://quarto.org/docs/get-started/ and run this again."
+    return installed_quarto() or sys.exit(advice)
 
 
-def write_project(pages: Pages, folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+def render(pages: Pages, chosen: list[str], project: Path, site: Path) -> None:
+    """Render all pages into `site`, or add the chosen ones to it."""
+    quarto = find_quarto()
+    shutil.rmtree(project, ignore_errors=True)
     for name, content in pages.files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_bytes(content)
+    if chosen and site.exists():
+        shutil.copytree(site, project / "_site")
+    if subprocess.call([*quarto, "render", *chosen, "--no-clean"], cwd=project):
+        sys.exit("Quarto failed: its message is above.")
+    shutil.rmtree(site, ignore_errors=True)
+    (project / "_site").rename(site)
+    index = site / "search.json"
+    entries = {entry["objectID"]: entry for entry in [*json.loads(index.read_bytes()), *pages.search_entries()]}
+    index.write_text(json.dumps(list(entries.values())))
 
 
-def build(only: list[str]) -> list[str]:
+def build(only: list[str], in_browser: bool) -> list[str]:
     """Render all pages, or those whose path holds one of the given words, and return what is wrong with the site."""
-    quarto, pages = find_quarto(), Pages()
-    chosen = [page for page in pages.titles if any(word in page for word in only)]
+    pages = Pages(sources())
+    built = {page: Path(page).with_suffix(".html") for page in pages.titles}
+    chosen = [page for page in built if any(word in page for word in only)]
     if only and not chosen:
         sys.exit(f"No page's path holds {' or '.join(only)}.")
-    write_project(pages, PROJECT)
-    if only and SITE.exists():
-        shutil.copytree(SITE, PROJECT / "_site")
-    if subprocess.call([*quarto, "render", *chosen, "--no-clean"], cwd=PROJECT):
-        sys.exit("Quarto failed: its message is above.")
-    shutil.rmtree(SITE, ignore_errors=True)
-    (PROJECT / "_site").rename(SITE)
-    built = {SITE / Path(page).with_suffix(".html") for page in pages.titles}
-    return pages.broken + faults(SITE, not_built={path for path in built if only and not path.exists()})
+    render(pages, chosen, PROJECT, SITE)
+    found = pages.broken + faults(SITE, {SITE / name for name in built.values() if only and not (SITE / name).exists()})
+    if in_browser:
+        with browsing(SITE) as tab:
+            found += [fault for page in chosen or built for fault in layout_faults(tab, built[page].as_posix())]
+    return found
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python run.py docs", description=__doc__)
     parser.add_argument("only", nargs="*", help="render only the pages whose path holds one of these, such as 2_crc")
     parser.add_argument("--serve", action="store_true", help="serve the site on this computer, building it if absent")
+    parser.add_argument("--browser", action="store_true", help="also check each rendered page's layout in Chromium")
     args = parser.parse_args()
-    found = build(args.only) if args.only or not (args.serve and SITE.exists()) else []
-    print(*found, f"The site is in {SITE}" + f", with {len(found)} faults" * bool(found), sep="\n")
+    if args.browser and not CHROMIUM:
+        sys.exit("--browser needs chromium on PATH.")
+    found = build(args.only, args.browser) if args.only or not (args.serve and SITE.exists()) else []
+    print(*found, f"The site is in {SITE}, with {len(found) or 'no'} faults", sep="\n")
     if not args.serve:
         print("Search needs a web server: python run.py docs --serve")
         return bool(found)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=SITE)) as server:
+    with server_of(SITE) as server:
         print(f"Open http://127.0.0.1:{server.server_port}/ and press Ctrl-C to stop.", flush=True)
         try:
             server.serve_forever()

@@ -5,10 +5,14 @@ out each `ArrayLike` as a union of three hundred characters.
 """
 
 import ast
+import io
 import re
+import tokenize
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
-from textwrap import dedent
+from importlib.util import resolve_name
+from typing import NamedTuple
 
 from common import ROOT
 
@@ -19,8 +23,15 @@ HIDDEN = (
     "hsinb.experiments.studies.",
     "hsinb.tools.questions.",
 )  # not meant for importing
+# For the parameters that mean the same everywhere, and so have no comment of their own
+USUAL = {
+    "scene": "This scene supplies the pixels.",
+    "random_state": "The same number repeats the same random choices.",
+    "ax": "These matplotlib axes are drawn on.",
+}
 
 
+@cache
 def public_modules() -> dict[str, str]:
     """The module of each name that `import hsinb` offers."""
     stub = ast.parse((ROOT / "hsinb" / "__init__.pyi").read_text(encoding="utf-8"))
@@ -33,78 +44,168 @@ def address(module: str, name: str) -> str:
     return f"{module.split('.')[1]}.md#{module}.{name}"
 
 
+@dataclass(frozen=True)
+class Module:
+    lines: list[str]
+    comments: dict[int, str]  # by line number
+    definitions: dict[str, Definition]
+    imports: dict[str, str]  # the module of each name that is imported from the package
+
+
+class Parameter(NamedTuple):
+    kind: str  # its type annotation
+    default: str
+    sentence: str
+
+
 @cache
-def _read(module: str) -> tuple[list[str], dict[str, Definition]]:
-    """A module's lines, and its functions and classes by name."""
+def _read(module: str) -> Module:
     source = ROOT.joinpath(*module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
-    nodes = (node for node in ast.parse(source).body if isinstance(node, Definition))
-    return source.splitlines(), {node.name: node for node in nodes}
+    tokens, body = tokenize.generate_tokens(io.StringIO(source).readline), ast.parse(source).body
+    imports = (node for node in body if isinstance(node, ast.ImportFrom))
+    homes = {
+        alias.name: resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
+        for node in imports
+        for alias in node.names
+    }
+    return Module(
+        source.splitlines(),
+        {token.start[0]: token.string.lstrip("# ") for token in tokens if token.type == tokenize.COMMENT},
+        {node.name: node for node in body if isinstance(node, Definition)},
+        {name: home for name, home in homes.items() if home.startswith("hsinb.")},
+    )
 
 
-def _head(lines: list[str], node: Definition) -> str:
-    """A definition down to its colon, with the comments beside its arguments."""
-    first = node.body[0]
-    end = min(part.lineno for part in (first, *getattr(first, "decorator_list", ())))
-    return dedent("\n".join(lines[node.lineno - 1 : max(end - 1, node.lineno)])).rstrip()
+def _bases(module: str, node: Definition) -> Iterator[tuple[str, Definition]]:
+    """A class's bases in this package, each after its module."""
+    for name in map(ast.unparse, getattr(node, "bases", ())):
+        home = _read(module).imports.get(name, module)
+        if name in _read(home).definitions:
+            yield home, _read(home).definitions[name]
 
 
-def _signature(lines: list[str], node: Definition, name: str) -> str:
-    head = re.sub(r"^def \w+\((\s*(self|cls)\b(, ?)?)?", f"{name}(", _head(lines, node))
-    return re.sub(r"( -> None)?:$", "", head)
+def _lineage(module: str, node: Definition) -> list[tuple[str, Definition]]:
+    return [(module, node), *(ancestor for base in _bases(module, node) for ancestor in _lineage(*base))]
 
 
-def _maker(module: str, node: Definition, bases: dict[str, str]) -> tuple[list[str], ast.FunctionDef] | None:
-    """A class's own or inherited constructor, after the lines of the module that holds it."""
-    lines, local = _read(module)
-    for member in node.body:
-        if isinstance(member, ast.FunctionDef) and member.name in ("__init__", "__new__"):
-            return lines, member
-    for base in map(ast.unparse, getattr(node, "bases", ())):
-        home = module if base in local else bases.get(base)
-        if home and (found := _maker(home, _read(home)[1][base], bases)):
-            return found
-    return None
+def _methods(node: Definition) -> dict[str, ast.FunctionDef]:
+    return {one.name: one for one in node.body if isinstance(one, ast.FunctionDef)}
 
 
-def _describe(module: str, node: Definition, bases: dict[str, str]) -> Iterator[str]:
-    lines, _ = _read(module)
-    name = f"hsinb.{node.name}" if public_modules().get(node.name) == module else node.name
-    members = {one.name: one for one in node.body if isinstance(one, ast.FunctionDef)}
+def _parameter(module: str, node: ast.arg | ast.AnnAssign, default: ast.expr | None) -> Parameter:
+    """Its sentence is the comment beside it, or the one that has the line above to itself."""
+    source, last = _read(module), (default or node).end_lineno or node.lineno
+    above = [node.lineno - 1] if source.lines[node.lineno - 2].lstrip().startswith("#") else []
+    places = (
+        [] if source.lines[node.lineno - 1].lstrip().startswith("def ") else [*range(node.lineno, last + 1), *above]
+    )
+    sentence = next((source.comments[line] for line in places if line in source.comments), "")
+    kind, value = (ast.unparse(part) if part else "" for part in (node.annotation, default))
+    return Parameter(kind, value, re.sub(r"(#\s*)?\b(type: ignore|noqa).*", "", sentence))
+
+
+def _arguments(module: str, function: ast.FunctionDef) -> dict[str, Parameter]:
+    given = function.args
+    positional = given.posonlyargs + given.args
+    defaults = [None] * (len(positional) - len(given.defaults)) + given.defaults + given.kw_defaults
+    found = {arg.arg: _parameter(module, arg, default) for arg, default in zip(positional + given.kwonlyargs, defaults)}
+    starred = {star + arg.arg: arg for star, arg in (("*", given.vararg), ("**", given.kwarg)) if arg}
+    found |= {name: _parameter(module, arg, None) for name, arg in starred.items()}
+    return {name: one for name, one in found.items() if name not in ("self", "cls")}
+
+
+def _fields(module: str, node: Definition) -> dict[str, Parameter]:
+    fields = (one for one in node.body if isinstance(one, ast.AnnAssign))
+    found = {ast.unparse(one.target): _parameter(module, one, one.value) for one in fields}
+    return {name: one for name, one in found.items() if "_" not in name[0] + name[-1] and "ClassVar" not in one.kind}
+
+
+def _explained(parameters: dict[str, Parameter], others: list[dict[str, Parameter]]) -> dict[str, Parameter]:
+    """Give a parameter with no comment the sentence of its namesake among `others`, or else the usual one."""
+    known = USUAL | {name: one.sentence for other in others[::-1] for name, one in other.items() if one.sentence}
+    return {name: one._replace(sentence=one.sentence or known.get(name, "")) for name, one in parameters.items()}
+
+
+def parameters(module: str, node: Definition) -> dict[str, Parameter]:
+    """Those of a function, or of a class's constructor, which may be inherited or made from dataclass fields."""
     if isinstance(node, ast.FunctionDef):
-        members, code = {}, _signature(lines, node, name)
-    elif maker := _maker(module, node, bases):
-        code = re.sub(r"\) -> [^()]*$", ")", _signature(*maker, name))
-    else:
-        fields = (lines[one.lineno - 1 : one.end_lineno] for one in node.body if isinstance(one, ast.AnnAssign))
-        code = "\n".join([f"class {name}", *(line for field in fields for line in field)])
-    yield f"### {node.name} {{#{module}.{node.name}}}\n\n```python\n{code}\n```\n\n{ast.get_docstring(node) or ''}"
-    parents = [ast.unparse(base) for base in getattr(node, "bases", ())]
-    if known := [f"[`{base}`]({address(bases[base], base)})" for base in parents if base in bases and base[0] != "_"]:
-        yield f"Has the methods of {' and '.join(known)}."
-    for member in (one for one in members.values() if one.name[0] != "_" or one.name == "__call__"):
-        text = ast.get_docstring(member) or ""
-        if any("property" in ast.unparse(one) for one in member.decorator_list):
-            yield f"`.{member.name}`: {text}" if text else ""
-        else:
-            yield f"```python\n{_signature(lines, member, f'.{member.name}')}\n```\n\n{text}"
+        return _explained(_arguments(module, node), [])
+    found: dict[str, Parameter] = {}
+    inherited: list[dict[str, Parameter]] = []
+    for home, ancestor in _lineage(module, node)[::-1]:
+        maker = _methods(ancestor).get("__init__") or _methods(ancestor).get("__new__")
+        own = _arguments(home, maker) if maker else _fields(home, ancestor)
+        inherited.insert(0, own)
+        if maker:
+            found = own
+        elif re.search(
+            "dataclass|NamedTuple", ast.unparse(ast.List(ancestor.decorator_list + getattr(ancestor, "bases", [])))
+        ):
+            found = own | {name: one for name, one in found.items() if name not in own}
+    return _explained(found, inherited)
 
 
-def api_pages(notebooks: dict[str, str], titles: dict[str, str]) -> dict[str, str]:
-    """The Markdown of each page, given the page of the notebook that exports each module, and the pages' titles."""
-    modules = [module for module in notebooks if not module.startswith(HIDDEN) and _read(module)[1]]
-    bases = {name: module for module in modules for name in _read(module)[1]}
-    index = ["# Public names\n\n> All that `import hsinb` offers. The other pages list each part's modules in full."]
+def _call(name: str, given: dict[str, Parameter], node: Definition) -> str:
+    """The call, and a table of the parameters that have a sentence. The others show their type in the call."""
+    shown, rows = [], []
+    for key, (kind, default, sentence) in given.items():
+        shown.append(key + (f": {kind}" if kind and not sentence else "") + (f"={default}" if default else ""))
+        if sentence:
+            cells = f"**`{key}`** [`{kind}`]{{.type}}", f"`{default}`" if default else "*required*", sentence
+            rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
+    returns = getattr(node, "returns", None)
+    call = f"{name}({', '.join(shown)})" + (f" -> {ast.unparse(returns)}" if returns else "")
+    code = f"```{{.python .code-overflow-wrap}}\n{call.removesuffix(' -> None')}\n```"
+    head = "<thead><tr><th>Parameter</th><th>Default</th><th>What it does</th></tr></thead>"
+    table = f'<table class="table parameters">{head}<tbody>{"".join(rows)}</tbody></table>' if rows else ""
+    return f"{code}\n\n{ast.get_docstring(node) or ''}\n\n{table}"
+
+
+def _describe(module: str, node: Definition, chapter: str) -> Iterator[str]:
+    public = public_modules().get(node.name) == module
+    yield f"### {node.name} {{#{module}.{node.name}}}"
+    yield _call(f"hsinb.{node.name}" if public else node.name, parameters(module, node), node)
+    if public and chapter:
+        yield f"See the chapter {chapter}."
+    if isinstance(node, ast.FunctionDef):
+        return
+    bases = [(home, one) for home, one in _lineage(module, node)[1:] if one.name[0] != "_" and _methods(one)]
+    if links := [f"[`{one.name}`]({address(home, one.name)})" for home, one in bases]:
+        yield f"Has the methods of {', '.join(dict.fromkeys(links))}."
+    methods = [(home, one) for home, owner in _lineage(module, node) for one in _methods(owner).values()]
+    for name, member in _methods(node).items():
+        if name[0] == "_" and name != "__call__":
+            continue
+        if not any("property" in ast.unparse(one) for one in member.decorator_list):
+            overridden = [_arguments(home, one) for home, one in methods if one.name == name]
+            yield _call(f".{name}", _explained(overridden[0], overridden[1:]), member)
+        elif text := ast.get_docstring(member):
+            yield f"`.{name}`: {text}"
+
+
+def definition(name: str) -> Definition:
+    """Of a public name."""
+    return _read(public_modules()[name]).definitions[name]
+
+
+def summary(name: str) -> str:
+    return " ".join((ast.get_docstring(definition(name)) or "").split("\n\n")[0].split())
+
+
+def api_pages(notebooks: dict[str, str], chapters: dict[str, str], titles: dict[str, str]) -> dict[str, str]:
+    """The Markdown of each page, given the page that exports each module, and the chapter on each public name."""
+    links = {key: f"[{titles[page]}](../{page})" for key, page in (notebooks | chapters).items()}
     pages: dict[str, list[str]] = {}
-    for module in modules:
-        part, shown = module.split(".")[1], [node for name, node in _read(module)[1].items() if name[0] != "_"]
-        page = f"api/{part}.md"
-        pages.setdefault(page, [f"# hsinb.{part}"])
-        source = f"[{titles[notebooks[module]]}](../{notebooks[module]})"
-        pages[page].append(f"## {module} {{#{module}}}\n\nExported from {source}.")
-        pages[page] += [text for node in shown for text in _describe(module, node, bases)]
-    index.append("| Name | What it is | Chapter |\n|---|---|---|")
+    for module in notebooks:
+        shown = [node for name, node in _read(module).definitions.items() if name[0] != "_"]
+        if shown and not module.startswith(HIDDEN):
+            part = module.split(".")[1]
+            page = pages.setdefault(f"api/{part}.md", [f"# hsinb.{part}"])
+            page.append(f"## {module} {{#{module}}}\n\nExported from {links[module]}.")
+            page += [text for node in shown for text in _describe(module, node, links.get(node.name, ""))]
+    index = "# Public names\n\n> All that `import hsinb` offers. The other pages list each part's modules in full."
+    index += "\n\n| Name | What it is | Read more |\n|---|---|---|"
     for name, module in sorted(public_modules().items(), key=lambda item: item[0].lower()):
-        summary = " ".join((ast.get_docstring(_read(module)[1][name]) or "").split("\n\n")[0].split())
-        chapter = f"[{titles[notebooks[module]]}](../{notebooks[module]})"
-        index[-1] += f"\n| [`{name}`]({address(module, name)}) | {summary} | {chapter} |"
-    return {page: "\n\n".join(parts) for page, parts in {"api/index.md": index, **pages}.items()}
+        if module in notebooks:
+            index += f"\n| [`{name}`]({address(module, name)}) | {summary(name)} | {links.get(name, links[module])} |"
+    return {"api/index.md": index} | {page: "\n\n".join(parts) for page, parts in pages.items()}

@@ -1,4 +1,4 @@
-"""Check a built site: every link and anchor leads somewhere, nothing loads from the network, all maths is drawn."""
+"""Check a built site: every link and anchor leads somewhere, and nothing loads from the network."""
 
 from collections.abc import Collection
 from html.parser import HTMLParser
@@ -7,14 +7,12 @@ from urllib.parse import unquote, urlsplit
 
 
 class Page(HTMLParser):
-    """The anchors and the addresses in an HTML file, and its formulas that were left as TeX."""
+    """The anchors and the addresses in an HTML file."""
 
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.ids: set[str] = set()
         self.addresses: dict[str, str] = {}  # the tag that holds each
-        self.raw_maths: list[str] = []
-        self._in_maths = False
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -22,12 +20,6 @@ class Page(HTMLParser):
         self.ids.add(given.get("id", ""))
         if address := given.get("href") or given.get("src"):
             self.addresses[address] = tag
-        self._in_maths = tag == "span" and "math" in given.get("class", "").split()
-
-    def handle_data(self, data: str) -> None:
-        if self._in_maths:
-            self.raw_maths.append(" ".join(data.split()))
-        self._in_maths = False
 
 
 def faults(site: Path, not_built: Collection[Path] = ()) -> list[str]:
@@ -35,7 +27,6 @@ def faults(site: Path, not_built: Collection[Path] = ()) -> list[str]:
     pages, found = {path.resolve(): Page(path) for path in sorted(site.rglob("*.html"))}, []
     for path, page in pages.items():
         name = path.relative_to(site.resolve()).as_posix()
-        found += [f"{name}: could not draw {tex}" for tex in page.raw_maths]
         for address, tag in page.addresses.items():
             url = urlsplit(address)
             if url.scheme or url.netloc:

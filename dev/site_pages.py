@@ -8,16 +8,33 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 import nbformat
+from chapters import CAPTION, FIGURE, SOLUTION, TABLE
 from common import ROOT
 from fastcore.nbio import dict2nb
 from nbdev.process import NBProcessor
-from site_api import address, api_pages, public_modules
+from nbformat import NotebookNode
+from site_api import address, api_pages, public_modules, summary
+from widget_output import STILL
 
 from hsinb.tools.student_copies import read_notebook, student_copy
 
-# A folder that is not named here gets a title from its name. The numbered parts come first, in order.
-TITLES = {"2_crc": "2. CRC", "3_fpcrc": "3. FP-CRC", "assignments": "Assignments", "docs": "Manual"}
-TITLES |= {"api": "API reference", "library": "Library"}
+# The top level of the sidebar, in order
+SIDEBAR = {
+    "index.ipynb": "The tour",
+    "0_basics": "0. Basics",
+    "1_perception": "1. Feature perception",
+    "2_crc": "2. CRC",
+    "3_fpcrc": "3. FP-CRC",
+    "4_networks": "4. Networks and Spectral-ViT",
+    "5_clustering": "5. Clustering and S2ESCC",
+    "6_validation": "6. Validation",
+    "7_practice": "7. Practice",
+    "glossary.ipynb": "Glossary",
+    "assignments": "Assignments",
+    "docs": "Manual",
+    "api": "API reference",
+    "library": "Library",
+}
 LINK = re.compile(r"(!?)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\((?![a-z]+:|#)([^)\s#]+)(#[^)\s]*)?\)")
 VERBATIM = re.compile(r"(^```.*?^```|\$\$.*?\$\$)", re.M | re.S)
 
@@ -36,24 +53,47 @@ def relative(target: str, page: str) -> str:
 class Pages:
     """`files` holds the Quarto project by path, `titles` each page's title, and `broken` the links to nowhere."""
 
-    def __init__(self) -> None:
-        self.sources = sources()
+    def __init__(self, sources: dict[Path, str]) -> None:
+        self.sources = sources
         self.anchors = {name: address(module, name) for name, module in public_modules().items()}
         self.files: dict[str, bytes] = {}
         self.titles: dict[str, str] = {}
         self.broken: list[str] = []
+        self._chapter_prose: dict[str, str] = {}
         modules = {}
         for path, page in self.sources.items():
             if path.suffix == ".md":
                 self._add_text(page, self._prose(path.read_text(encoding="utf-8"), path))
             elif module := self._add_notebook(path):
                 modules[f"hsinb.{module}"] = page
-        for page, text in api_pages(modules, self.titles).items():
+        self.chapters = {name: page for name in self.anchors if (page := self._chapter_of(name))}
+        for page, text in api_pages(modules, self.chapters, self.titles).items():
             self._add_text(page, text)
         for name in ("_quarto.yml", "site.scss"):
             self.files[name] = (ROOT / "nbs" / name).read_bytes()
+        for path in (ROOT / "dev" / "static").rglob("*"):
+            if path.is_file():
+                self.files[path.relative_to(ROOT / "dev").as_posix()] = path.read_bytes()
         sidebar = {"website": {"sidebar": {"contents": list(self._contents(list(self.titles), 0))}}}
         self.files["sidebar.yml"] = json.dumps(sidebar, indent=1).encode()
+
+    def _chapter_of(self, name: str) -> str | None:
+        """The first chapter that has a public name in its title, or else the first whose prose names it."""
+        titled = (
+            page for page in self._chapter_prose if name in re.findall(r"\w+", self.titles[page].replace("-", ""))
+        )
+        naming = (page for page, text in self._chapter_prose.items() if re.search(rf"`(hsinb\.)?{name}[`(]", text))
+        return next(titled, None) or next(naming, None)
+
+    def search_entries(self) -> Iterator[dict[str, str]]:
+        """Entries for Quarto's search index, which lead from each public name to its description and its chapter."""
+        for name, anchor in self.anchors.items():
+            found = {f"api/{anchor}": (name, summary(name))}
+            if chapter := self.chapters.get(name):
+                found[f"{chapter}#title-block-header"] = (self.titles[chapter], f"The chapter on {name}")
+            for page, (title, text) in found.items():
+                href = re.sub(r"\.(md|ipynb)#", ".html#", page)
+                yield {"objectID": f"{name} {href}", "href": href, "title": title, "section": name, "text": text}
 
     def _front_matter(self, page: str, text: str) -> tuple[str, str]:
         """A page's `# Title` and `> summary` as Quarto's front matter, and the rest of the text."""
@@ -72,6 +112,8 @@ class Pages:
         page, notebook, module = self.sources[path], read_notebook(path), None
         if page.startswith("assignments/"):
             notebook = student_copy(notebook)
+        if page[0].isdigit():
+            self._chapter_prose[page] = "\n".join(one.source for one in notebook.cells if one.cell_type == "markdown")
         front, notebook.cells[0].source = self._front_matter(page, notebook.cells[0].source)
         cells = [nbformat.v4.new_raw_cell(front, id="front-matter")]
         for cell, parsed in zip(notebook.cells, NBProcessor(nb=dict2nb(notebook)).nb.cells):
@@ -82,13 +124,13 @@ class Pages:
                 module = directives.get("default_exp", module)
                 cell.source = "" if "hide" in directives else parsed.source
                 if cell.source and directives.keys() & {"export", "exporti"}:
-                    cell.source = f'#| code-fold: true\n#| code-summary: "{_summary(cell.source)}"\n{cell.source}'
+                    cell.source = _options(code_fold=True, code_summary=_summary(cell.source)) + cell.source
                 for data in (output.get("data", {}) for output in cell.outputs):
                     if "text/html" in data:  # Quarto loads jQuery from the network for a page with HTML output
                         data["text/markdown"] = f"```{{=html}}\n{data.pop('text/html')}\n```"
             if cell.source.strip():
                 cells.append(cell)
-        notebook.cells = cells
+        notebook.cells = list(_laid_out(cells))
         self.files[page] = nbformat.writes(notebook).encode()
         return module
 
@@ -122,16 +164,43 @@ class Pages:
         return "".join(parts)
 
     def _contents(self, pages: list[str], depth: int) -> Iterator[dict]:
-        """The sidebar below one folder: its pages in order of file name, index first, and then its folders."""
-        split = {page: page.split("/")[depth:] for page in pages}
-        for page in sorted((page for page in pages if len(split[page]) == 1), key=lambda p: ("index." not in p, p)):
-            yield {"text": self.titles[page], "href": page}
-        order = [name for name in TITLES if not name[0].isdigit()]
-        folders = {parts[0] for parts in split.values() if len(parts) > 1}
-        for folder in sorted(folders, key=lambda name: (order.index(name) if name in order else -1, name)):
-            title = TITLES.get(folder, ". ".join(word.capitalize() for word in folder.split("_", 1)))
-            inside = [page for page in pages if split[page][0] == folder]
-            yield {"section": title.replace(". ", "\\. "), "contents": list(self._contents(inside, depth + 1))}
+        """The sidebar below one folder. Under the top level, entries are in order of file name, index first."""
+        names = sorted({page.split("/")[depth] for page in pages}, key=lambda name: ("index." not in name, name))
+        for name in names if depth else sorted(names, key=list(SIDEBAR).index):
+            inside = [page for page in pages if page.split("/")[depth] == name]
+            if "." in name:
+                yield {"text": self.titles[inside[0]] if depth else SIDEBAR[name], "href": inside[0]}
+            else:
+                title = "hsinb." + ".".join(inside[0].split("/")[1 : depth + 1]) if depth else SIDEBAR[name]
+                yield {"section": title.replace(". ", "\\. "), "contents": list(self._contents(inside, depth + 1))}
+
+
+def _options(**options: str | bool) -> str:
+    """The lines that give Quarto a cell's options."""
+    return "".join(f"#| {key.replace('_', '-')}: {json.dumps(value)}\n" for key, value in options.items())
+
+
+def _laid_out(cells: list[NotebookNode]) -> Iterator[NotebookNode]:
+    """Apply the conventions of chapters.py: fold figures and tables, move captions, and put solutions in one fold."""
+    for k, (cell, after) in enumerate(zip(cells, [*cells[1:], nbformat.v4.new_markdown_cell()])):
+        cell.metadata.pop("jupyter", None)
+        if cell.cell_type != "code":
+            if after.cell_type == "code" and SOLUTION.match(after.source):
+                cell.source = cell.source.rstrip().removesuffix("</details>")
+        elif figure := FIGURE.match(cell.source):
+            options = _options(code_fold=True, code_summary=f"Code of Figure {figure[1]}", fig_alt=figure[2])
+            if CAPTION.match(after.source):
+                caption, _, after.source = after.source.partition("\n\n")
+                options += _options(fig_cap=" ".join(caption.split()))
+            cell.source = options + cell.source[figure.end() :].lstrip()
+        elif TABLE.match(cell.source):
+            cell.source = _options(code_fold=True, code_summary="Code of the table") + cell.source
+        elif SOLUTION.match(cell.source):
+            yield cell
+            cell = nbformat.v4.new_markdown_cell("</details>", id=f"end-of-solution-{k}")
+        elif any(output.get("data") == {"text/markdown": STILL} for output in cell.outputs):
+            cell.source = _options(fig_alt="The interactive figure as it first appears") + cell.source
+        yield cell
 
 
 def _summary(source: str) -> str:

@@ -1,6 +1,7 @@
 # Build with `python run.py docs`, which writes sidebar.yml and swaps the solved assignments for student copies.
 project:
   type: website
+  resources: [static]
 
 website:
   title: hsinb
@@ -25,7 +26,9 @@ format:
     theme: [default, site.scss]
     toc: true
     tbl-colwidths: false
-    html-math-method: mathml # drawn by the browser, so the site needs no network
+    html-math-method: {method: katex, url: /static/katex/} # from dev/static, so the site needs no network
+    include-in-header: {text: <script src="/static/scrolling.js"></script>}
+    lightbox: true
     highlight-style: github
     code-overflow: scroll
     grid:

@@ -1,0 +1,19 @@
+// Mark what is too wide for the page with data-scrolls. site.scss then lets it scroll sideways, under a line that says so.
+window.addEventListener("load", async () => {
+  for (const table of document.querySelectorAll("main table")) {
+    const frame = Object.assign(document.createElement("div"), { className: "table-frame" });
+    table.replaceWith(frame);
+    frame.append(table);
+  }
+  const boxes = new Set(document.querySelectorAll("main :is(.table-frame, .katex-display)"));
+  for (const formula of document.querySelectorAll("main .math.inline")) {
+    boxes.add(formula.closest("p, li") ?? formula.parentElement);
+  }
+  await document.fonts.ready;
+  const observer = new ResizeObserver((entries) => {
+    for (const { target } of entries) {
+      if (target.toggleAttribute("data-scrolls", target.scrollWidth > target.clientWidth + 2)) target.tabIndex = 0;
+    }
+  });
+  boxes.forEach((box) => observer.observe(box));
+});
