@@ -14,12 +14,15 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import Locator, Page, sync_playwright
 
+from hsinb.tools.commands.lab import KEEP_STILLS
+
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 SERVER = [
     *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
     *("--LabApp.extension_manager=readonly", "--LabApp.news_url=None"),
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    KEEP_STILLS,
 ]
 SETUP = """import json, pathlib, hsinb
 scene, labels = hsinb.load_dataset("indian_pines")

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -48,7 +49,9 @@ def render(pages: Pages, chosen: list[str], project: Path, site: Path) -> None:
     shutil.rmtree(site, ignore_errors=True)
     (project / "_site").rename(site)
     index = site / "search.json"
-    entries = {entry["objectID"]: entry for entry in [*json.loads(index.read_bytes()), *pages.search_entries()]}
+    # Quarto puts a page's own entry above its sections, which would hide the name that was searched for.
+    found = [entry for entry in json.loads(index.read_bytes()) if not re.fullmatch(r"api/\w+\.html", entry["href"])]
+    entries = {entry["objectID"]: entry for entry in [*found, *pages.search_entries()]}
     index.write_text(json.dumps(list(entries.values())))
 
 

@@ -2164,6 +2164,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                               'hsinb/tools/commands/lab.py'),
                                           'hsinb.tools.commands.lab.add_arguments': ( 'library/tools/commands/lab.html#add_arguments',
                                                                                       'hsinb/tools/commands/lab.py'),
+                                          'hsinb.tools.commands.lab.keep_stills': ( 'library/tools/commands/lab.html#keep_stills',
+                                                                                    'hsinb/tools/commands/lab.py'),
                                           'hsinb.tools.commands.lab.run': ( 'library/tools/commands/lab.html#run',
                                                                             'hsinb/tools/commands/lab.py')},
             'hsinb.tools.experiment': { 'hsinb.tools.experiment.published': ( 'library/tools/experiment.html#published',

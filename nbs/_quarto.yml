@@ -32,6 +32,6 @@ format:
     highlight-style: github
     code-overflow: scroll
     grid:
-      sidebar-width: 290px
+      sidebar-width: 255px
       body-width: 940px
-      margin-width: 230px
+      margin-width: 190px

@@ -1,11 +1,11 @@
-// Mark what is too wide for the page with data-scrolls. site.scss then lets it scroll sideways, under a line that says so.
+// Mark what is too wide with data-scrolls. site.scss then lets it scroll sideways, under a line that says so.
 window.addEventListener("load", async () => {
   for (const table of document.querySelectorAll("main table")) {
     const frame = Object.assign(document.createElement("div"), { className: "table-frame" });
     table.replaceWith(frame);
     frame.append(table);
   }
-  const boxes = new Set(document.querySelectorAll("main :is(.table-frame, .katex-display)"));
+  const boxes = new Set(document.querySelectorAll("main :is(.table-frame, .katex-display, div.sourceCode, .cell-output pre)"));
   for (const formula of document.querySelectorAll("main .math.inline")) {
     boxes.add(formula.closest("p, li") ?? formula.parentElement);
   }

@@ -145,7 +145,8 @@ def test_what_is_too_wide_says_so_and_the_check_notices_if_not(tab):
     signs = "all => all.map(box => getComputedStyle(box, '::before').content.includes('Scroll'))"
     assert tab.locator("[data-scrolls]").evaluate_all(signs) == [True] * 4
     tab.evaluate("document.querySelectorAll('[data-scrolls]').forEach(box => box.replaceWith(...box.childNodes))")
-    assert sum("no sign" in fault for fault in tab.evaluate(site_browser.LAYOUT_FAULTS)) >= 4
+    found = " ".join(tab.evaluate(site_browser.LAYOUT_FAULTS))
+    assert re.search("no sign: +Column_0", found) and "no sign: x" in found
 
 
 def test_a_brace_spans_its_terms_and_a_hat_sits_over_its_letter_in_our_own_font(tab):
@@ -176,5 +177,5 @@ def test_a_search_finds_the_class_and_its_chapter_first(tab):
     tab.goto(f"{SAMPLE}.html")
     tab.locator(".aa-Input").fill("FPCRC")
     first, second = tab.locator(".search-result-link").nth(0), tab.locator(".search-result-link").nth(1)
-    expect(first).to_have_attribute("href", re.compile(r"api/fpcrc\.html.*\.FPCRC$"), timeout=60_000)
+    expect(first).to_have_attribute("href", re.compile(r"api/fpcrc\.html.*\.FPCRC$"), timeout=30_000)
     expect(second).to_have_attribute("href", re.compile(CHAPTER))

@@ -55,5 +55,7 @@ def test_every_widget_answers_the_mouse_and_keys(tmp_path, pines):
         labeller.page.evaluate("jupyterapp.commands.execute('docmanager:save')")
     slow = next(cell for cell in nbformat.read(tmp_path / "widgets.ipynb", 4).cells if cell.source == SLOW)
     assert [output.data for output in slow.outputs] == [{}]  # its bar was shown, and left no widget to reopen
+    explorers = [cell for cell in nbformat.read(tmp_path / "widgets.ipynb", 4).cells if cell.source[:7] == "opened("]
+    assert [list(cell.outputs[-1].data) for cell in explorers] == [["image/png"]] * len(shown)  # stills, to reopen with
     saved = hsinb.read_labels(tmp_path / "labels.tif", scene)
     assert saved.names == {1: "Woods", 2: "Soybean <i>"} and (saved[122:132, 96:106] == 1).all()
