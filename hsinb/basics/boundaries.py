@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['boundary_mask']
 
-# %% ../../nbs/library/basics/boundaries.ipynb #1797c17e
+# %% ../../nbs/library/basics/boundaries.ipynb #0d99f219
 import numpy as np
 from numpy.typing import ArrayLike
 from skimage.segmentation import find_boundaries

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['cluster_map', 'kmeans_map', 'spectral_clustering_map', 'coordinate_map']
 
-# %% ../../nbs/library/basics/cluster_baselines.ipynb #ba924d82
+# %% ../../nbs/library/basics/cluster_baselines.ipynb #34d6b735
 from typing import Any
 
 import numpy as np
@@ -22,13 +22,21 @@ def cluster_map(model: Any, scene: Scene) -> LabelMap:
     return LabelMap(ids, {k: f"Cluster {k}" for k in range(1, int(np.nanmax(ids)) + 1)})
 
 
-def kmeans_map(scene: SceneLike, n_clusters: int, random_state: int | None = None) -> LabelMap:
+def kmeans_map(
+    scene: SceneLike,  # The cube to read
+    n_clusters: int,  # The number of clusters to find
+    random_state: int | None = None,  # The same seed gives the same result
+) -> LabelMap:
     """k-means on the spectra as they are."""
     scene = as_scene(scene)
     return cluster_map(KMeans(n_clusters, random_state=random_state).fit(scene.sample(50_000)), scene)
 
 # %% ../../nbs/library/basics/cluster_baselines.ipynb #6baaaee5
-def spectral_clustering_map(scene: SceneLike, n_clusters: int, random_state: int | None = None) -> LabelMap:
+def spectral_clustering_map(
+    scene: SceneLike,  # The cube to read
+    n_clusters: int,  # The number of clusters to find
+    random_state: int | None = None,  # The same seed gives the same result
+) -> LabelMap:
     """Spectral clustering of up to 4,000 spectra on their neighbour graph; other pixels join their nearest."""
     scene = as_scene(scene)
     sample = scene.sample(4000)
@@ -36,7 +44,11 @@ def spectral_clustering_map(scene: SceneLike, n_clusters: int, random_state: int
     return cluster_map(KNeighborsClassifier(1).fit(sample, ids), scene)
 
 
-def coordinate_map(scene: SceneLike, n_clusters: int, random_state: int | None = None) -> LabelMap:
+def coordinate_map(
+    scene: SceneLike,  # The cube to read
+    n_clusters: int,  # The number of clusters to find
+    random_state: int | None = None,  # The same seed gives the same result
+) -> LabelMap:
     """The control: k-means on each pixel's row and column."""
     scene = as_scene(scene)
     return kmeans_map(scene.with_cube(np.indices(scene.shape[:2]).transpose(1, 2, 0)), n_clusters, random_state)

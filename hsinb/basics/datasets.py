@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DATASETS', 'load_dataset', 'load_split', 'is_available']
 
-# %% ../../nbs/library/basics/datasets.ipynb #366009f8
+# %% ../../nbs/library/basics/datasets.ipynb #71c231f7
 import json
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..core.labels import LabelMap
 from ..core.scene import Scene
 from ..core.shipped import shipped
 
+# %% ../../nbs/library/basics/datasets.ipynb #366009f8
 DATASETS = json.loads(shipped("data", "datasets.json").read_text(encoding="utf-8"))
 
 # %% ../../nbs/library/basics/datasets.ipynb #a1012fac
@@ -66,7 +67,9 @@ def _from_files(entry: dict[str, Any]) -> tuple[Scene, np.ndarray]:
     return scene, labels
 
 # %% ../../nbs/library/basics/datasets.ipynb #7c6ec757
-def load_dataset(name: str = "indian_pines") -> tuple[Scene, LabelMap]:
+def load_dataset(
+    name: str = "indian_pines",  # A key of `DATASETS`
+) -> tuple[Scene, LabelMap]:
     """A labelled scene of `DATASETS`. Indian Pines and Slovenia ship; others are in `HSINB_DATA` or downloaded."""
     entry = _entry(name)
     if "cube" in entry:
@@ -94,7 +97,10 @@ def load_split(name: str, split: str) -> Split:
     return mask_split(load_dataset(name)[1], train, test[0] if test else None, protocol=f"published masks {split}")
 
 
-def is_available(name: str, split: str | None = None) -> bool:
+def is_available(
+    name: str,  # A key of `DATASETS`
+    split: str | None = None,  # A published split's name, to ask for its files too
+) -> bool:
     """Whether a data set, and its published split if one is named, would load without a download."""
     entry = _entry(name)
     return _at_hand(

@@ -5,13 +5,17 @@
 # %% auto #0
 __all__ = ['SQUARE', 'MeanKernelClassifier', 'MultiKernelCRC']
 
-# %% ../../nbs/library/crc/multi_kernel.ipynb #3242d162
+# %% ../../nbs/library/crc/multi_kernel.ipynb #c6748fce
 from collections.abc import Sequence
 from itertools import product
+from numbers import Real
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.utils._param_validation import Interval
 
-from ..core.estimator import SceneClassifier, check_number
+from ..core.constraints import at_least, check_each
+from ..core.estimator import SceneClassifier
 from ..core.scene import Scene
 from ..core.tiles import gather
 from .kernel import KernelCRCClassifier
@@ -21,7 +25,18 @@ from ..perception.superpixels import superpixel_means, superpixels
 class MeanKernelClassifier(KernelCRCClassifier):
     """Kernel CRC on `n_views` equal blocks of features, under the mean of one RBF kernel for each."""
 
-    def __init__(self, lam: float = 3e-3, gamma: float = 1.0, max_atoms: int | None = 250, n_views: int = 1) -> None:
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **KernelCRCClassifier._parameter_constraints,
+        "n_views": [at_least(1)],
+    }
+
+    def __init__(
+        self,
+        lam: float = 3e-3,  # The ridge penalty; raise it for noisy labels
+        gamma: float = 1.0,  # Higher narrows the kernel, so that only very similar atoms count
+        max_atoms: int | None = 250,  # The most atoms for each class; fewer is quicker, None keeps all
+        n_views: int = 1,  # The features are cut into this many blocks, each with its own kernel
+    ) -> None:
         super().__init__(lam, gamma, max_atoms)
         self.n_views = n_views
 
@@ -36,14 +51,18 @@ SQUARE = 160
 class MultiKernelCRC(SceneClassifier):
     """Kernel CRC on each pixel and its superpixels' means at several scales (our reading). Transductive."""
 
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **KernelCRCClassifier._parameter_constraints,
+        "sizes": ["array-like"],
+    }
     _block = SQUARE
 
     def __init__(
         self,
-        lam: float = 3e-3,  # As for `KernelCRC`
-        gamma: float = 1.0,
-        sizes: Sequence[float] = (25, 100, 400),  # Pixels in a superpixel, at each scale; none gives `KernelCRC`
-        max_atoms: int | None = 250,
+        lam: float = 3e-3,  # The ridge penalty; raise it for noisy labels
+        gamma: float = 1.0,  # Higher narrows the kernel, so that only very similar atoms count
+        sizes: Sequence[float] = (25, 100, 400),  # Each adds a kernel on superpixels of that many pixels
+        max_atoms: int | None = 250,  # The most atoms for each class; fewer is quicker, None keeps all
     ) -> None:
         self.lam, self.gamma, self.sizes, self.max_atoms = lam, gamma, sizes, max_atoms
 
@@ -69,8 +88,7 @@ class MultiKernelCRC(SceneClassifier):
         return features.reshape(len(rows), -1)
 
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
-        for size in self.sizes:
-            check_number("Each of sizes", size, 1)
+        check_each(self, "sizes", Interval(Real, 1, None, closed="left"))
         self.classifier_ = MeanKernelClassifier(self.lam, self.gamma, self.max_atoms, 1 + len(self.sizes))
         self.classifier_.fit(gather(self._features, scene, rows, cols, self.halo), y)
 

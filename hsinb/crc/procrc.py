@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['ProCRCClassifier', 'ProCRC']
 
-# %% ../../nbs/library/crc/procrc.ipynb #87d32039
+# %% ../../nbs/library/crc/procrc.ipynb #c49cc158
+from typing import Any, ClassVar
+
 import numpy as np
 from scipy.linalg import solve
 
 from ..basics.baselines import PerPixel
 from ..basics.spectra import unit_length
-from ..core.estimator import check_number
+from ..core.constraints import NON_NEGATIVE, POSITIVE, at_least
 from .collaborative import SquaredNorms
 from .kernel import check_atom_count
 from .residuals import class_slices
@@ -20,11 +22,17 @@ from .sparse import DictionaryClassifier
 
 # %% ../../nbs/library/crc/procrc.ipynb #6f05ce97
 class _ProCRCSettings:
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "lam": [POSITIVE],
+        "g": [NON_NEGATIVE],
+        "max_atoms": [at_least(1), None],
+    }
+
     def __init__(
         self,
-        lam: float = 1e-5,  # As for `CRC`
-        g: float = 1e-4,  # The weight of the class terms; 0 gives CRC's code
-        max_atoms: int | None = 250,  # For each class; fitting solves an n x n system
+        lam: float = 1e-5,  # The ridge penalty, relative to the mean eigenvalue of DD'; raise it for few labels
+        g: float = 1e-4,  # Higher holds each class's part closer to the whole; 0 gives CRC's code
+        max_atoms: int | None = 250,  # The most atoms for each class; fewer is quicker, None keeps all
     ) -> None:
         self.lam, self.g, self.max_atoms = lam, g, max_atoms
 
@@ -35,11 +43,11 @@ class ProCRCClassifier(_ProCRCSettings, DictionaryClassifier):
     _sharpness = 24  # all classes leave residuals of nearly one size
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        check_number("g", self.g)
         super()._fit(X, y)
         atoms, C = self.atoms_, len(self.classes_)
         check_atom_count(len(atoms))
-        matrix = atoms @ atoms.T * (1 + self.g / C * (C - 2 + (self.atom_class_[:, None] == self.atom_class_)))
+        same_class = self.atom_class_[:, None] == self.atom_class_
+        matrix = atoms @ atoms.T * np.where(same_class, 1 + self.g / C * (C - 1), 1 + self.g / C * (C - 2))
         matrix[np.diag_indices_from(matrix)] += ridge_penalty(atoms, self.lam)
         P = self.projection_ = solve(matrix, atoms, assume_a="pos")
         whole = atoms.T @ P

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['PATTERNS', 'gabor_features', 'morphology_features', 'lbp_features', 'coupled_projections', 'MultiFeatureCRC']
 
-# %% ../../nbs/library/fpcrc/features.ipynb #593d45a9
+# %% ../../nbs/library/fpcrc/features.ipynb #31952e54
 from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import ndimage
@@ -15,7 +16,8 @@ from skimage.feature import local_binary_pattern
 from skimage.filters import gabor_kernel
 
 from ..basics.spectra import unit_length
-from ..core.estimator import SceneClassifier, check_number
+from ..core.constraints import NON_NEGATIVE, POSITIVE, at_least
+from ..core.estimator import SceneClassifier
 from ..core.scene import Scene
 from ..core.threads import in_batches
 from ..core.tiles import gather
@@ -69,14 +71,23 @@ def coupled_projections(dictionaries: Sequence[np.ndarray], penalty: float, pull
 class MultiFeatureCRC(SceneClassifier):
     """CRC on the spectrum and on texture and shape, with the codes pulled together (our reading). Transductive."""
 
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "lam": [POSITIVE],
+        "tau": [NON_NEGATIVE],
+        "features": ["array-like"],
+        "weights": ["array-like", None],
+        "n_components": [at_least(1)],
+        "max_atoms": [at_least(1), None],
+    }
+
     def __init__(
         self,
-        lam: float = 1e-4,  # As for `CRC`
-        tau: float = 1e-2,  # How hard the codes are pulled to their mean, on the same scale
-        features: Sequence[str] = ("spectrum", "gabor", "morphology", "lbp"),
-        weights: Sequence[float] | None = None,  # Of each kind's residual; equal by default
-        n_components: int = 8,  # The principal components whose patterns are described
-        max_atoms: int | None = 250,
+        lam: float = 1e-4,  # The ridge penalty, relative to the mean eigenvalue of DD'; raise it for few labels
+        tau: float = 1e-2,  # Higher holds the codes closer to their mean; it is on the scale of `lam`
+        features: Sequence[str] = ("spectrum", "gabor", "morphology", "lbp"),  # Each kind gets a dictionary
+        weights: Sequence[float] | None = None,  # A higher one makes that kind's residual count for more
+        n_components: int = 8,  # Patterns are described in this many principal components; fewer is quicker
+        max_atoms: int | None = 250,  # The most atoms for each class; fewer is quicker, None keeps all
     ) -> None:
         self.lam, self.tau, self.features, self.weights = lam, tau, features, weights
         self.n_components, self.max_atoms = n_components, max_atoms
@@ -111,7 +122,6 @@ class MultiFeatureCRC(SceneClassifier):
         return np.hstack(self._kinds(tile, rows, cols))
 
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
-        check_number("tau", self.tau)
         if not self.features or not {*self.features} <= {"spectrum", *PATTERNS}:
             raise ValueError(f"features lists some of spectrum, {', '.join(PATTERNS)}; got {self.features!r}.")
         weights = np.ones(len(self.features)) if self.weights is None else np.array(self.weights, float)

@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['MultiLayerCRC', 'MultiLayerSRC']
 
-# %% ../../nbs/library/fpcrc/layers.ipynb #4cbf615b
+# %% ../../nbs/library/fpcrc/layers.ipynb #dd43dea5
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..basics.spectra import unit_length
-from ..core.estimator import SceneClassifier, check_number
+from ..core.constraints import POSITIVE, at_least, check_each
+from ..core.estimator import SceneClassifier
 from ..core.scene import Scene
 from ..core.threads import in_batches
 from ..crc.residuals import class_residuals
@@ -31,11 +33,9 @@ class _Layered(SceneClassifier):
         raise NotImplementedError
 
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
-        for count in self.keep:
-            check_number("Each of keep", count, 1, whole=True)
+        check_each(self, "keep", at_least(1))
         chosen = choose_atoms(y, self.max_atoms)
         self.atoms_, self.atom_class_ = unit_length(scene.at(rows[chosen], cols[chosen]).astype(float)), y[chosen]
-        _ = self._coder  # checks its settings
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         coder = self._coder
@@ -55,11 +55,17 @@ class _Layered(SceneClassifier):
 class MultiLayerCRC(_Layered):
     """mlCRC (our reading): CRC repeated on a shrinking list of classes."""
 
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "lam": [POSITIVE],
+        "keep": ["array-like"],
+        "max_atoms": [at_least(1), None],
+    }
+
     def __init__(
         self,
-        lam: float = 1e-4,  # As for `CRC`
-        keep: Sequence[int] = (8, 4),  # Classes passed on by each layer but the last; none gives `CRC`
-        max_atoms: int | None = 500,
+        lam: float = 1e-4,  # The ridge penalty, relative to the mean eigenvalue of DD'; raise it for few labels
+        keep: Sequence[int] = (8, 4),  # Each number adds a layer that passes on so many classes; none gives `CRC`
+        max_atoms: int | None = 500,  # The most atoms for each class; fewer is quicker, None keeps all
     ) -> None:
         self.lam, self.keep, self.max_atoms = lam, keep, max_atoms
 
@@ -72,12 +78,21 @@ class MultiLayerCRC(_Layered):
 class MultiLayerSRC(_Layered):
     """mlSRC (our reading): SRC repeated on a shrinking list of classes."""
 
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "n_nonzero": [at_least(1)],
+        "keep": ["array-like"],
+        "max_atoms": [at_least(1), None],
+    }
     _sharpness = 2  # as for `SRC`
 
-    def __init__(self, n_nonzero: int = 5, keep: Sequence[int] = (3, 2), max_atoms: int | None = 500) -> None:
+    def __init__(
+        self,
+        n_nonzero: int = 5,  # The number of atoms in each code; 1 takes only the nearest by angle
+        keep: Sequence[int] = (3, 2),  # Each number adds a layer that passes on so many classes; none gives `SRC`
+        max_atoms: int | None = 500,  # The most atoms for each class; fewer is quicker, None keeps all
+    ) -> None:
         self.n_nonzero, self.keep, self.max_atoms = n_nonzero, keep, max_atoms
 
     @cached_property
     def _coder(self) -> Callable[..., np.ndarray]:
-        check_number("n_nonzero", self.n_nonzero, 1, whole=True)
         return partial(matching_pursuit, atoms=self.atoms_, n_nonzero=self.n_nonzero)

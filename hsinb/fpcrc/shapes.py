@@ -5,12 +5,17 @@
 # %% auto #0
 __all__ = ['adaptive_regions', 'SALJCR']
 
-# %% ../../nbs/library/fpcrc/shapes.ipynb #da885bdd
+# %% ../../nbs/library/fpcrc/shapes.ipynb #0c66f3e7
+from numbers import Real
+from typing import Any, ClassVar
+
 import numpy as np
 from scipy import ndimage
+from sklearn.utils._param_validation import Interval
 
 from ..basics.spectra import unit_length
-from ..core.estimator import SceneClassifier, check_number
+from ..core.constraints import POSITIVE, at_least
+from ..core.estimator import SceneClassifier
 from ..core.scene import Scene
 from ..core.threads import in_batches
 from ..core.tiles import gather
@@ -27,7 +32,7 @@ def adaptive_regions(
         *(at[:, None, None] + step - half for at, step in zip((rows, cols), np.indices((window, window))))
     )
     inside = (r >= 0) & (r < tile.shape[0]) & (c >= 0) & (c < tile.shape[1])
-    r, c = r * inside, c * inside
+    r, c = np.where(inside, r, 0), np.where(inside, c, 0)
     inside &= tile.valid[r, c]
     Y = unit_length(np.where(inside[..., None], tile.cube[r, c], 0))
     gaps = Y - Y[:, half, half, None, None]
@@ -38,18 +43,26 @@ def adaptive_regions(
     centres = np.zeros_like(close)
     centres[:, half, half] = True
     region = ndimage.binary_propagation(centres, np.ones((1, 3, 3)), close)
-    return Y * region[..., None], region
+    Y[~region] = 0
+    return Y, region
 
 # %% ../../nbs/library/fpcrc/shapes.ipynb #c5c243f4
 class SALJCR(SceneClassifier):
     """Joint coding of a shape-adaptive region on a sub-dictionary of the best correlated atoms (our reading)."""
 
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "lam": [POSITIVE],
+        "window": [at_least(1)],
+        "tolerance": [Interval(Real, 0, np.inf, closed="right")],
+        "n_atoms": [at_least(1)],
+    }
+
     def __init__(
         self,
-        lam: float = 1e-4,  # On spectra of unit length
-        window: int = 9,
+        lam: float = 1e-4,  # The ridge penalty, on spectra of unit length; higher spreads the code more evenly
+        window: int = 9,  # A region lies within a window of this odd side; 1 codes each pixel alone
         tolerance: float = 1.5,  # Higher admits less similar neighbours; infinity keeps the whole window
-        n_atoms: int = 20,  # In each pixel's sub-dictionary; time grows with its cube
+        n_atoms: int = 20,  # The size of each pixel's sub-dictionary; time grows with its cube
     ) -> None:
         self.lam, self.window, self.tolerance, self.n_atoms = lam, window, tolerance, n_atoms
 
@@ -64,9 +77,6 @@ class SALJCR(SceneClassifier):
         return in_batches(lambda b: self._regions(tile, rows[b], cols[b]).sum(axis=1, dtype=float), len(rows), 32)
 
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
-        check_number("lam", self.lam, above=True)
-        check_number("n_atoms", self.n_atoms, 1, whole=True)
-        check_number("tolerance", 1 if self.tolerance == np.inf else self.tolerance, above=True)
         self.atoms_, self.atom_class_ = unit_length(gather(self._means, scene, rows, cols, self.halo)), y
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:

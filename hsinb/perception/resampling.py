@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['standard_grid', 'resample', 'miscalibrated', 'wavelength_error', 'calibrate']
 
-# %% ../../nbs/library/perception/resampling.ipynb #4b578266
+# %% ../../nbs/library/perception/resampling.ipynb #37d3d103
 import numpy as np
 from numpy.polynomial import Polynomial
 from numpy.typing import ArrayLike
@@ -18,7 +18,10 @@ from .bands import wavelengths_of
 from .response import gaussian_response
 
 # %% ../../nbs/library/perception/resampling.ipynb #0d3f6130
-def standard_grid(source: Scene | ArrayLike, step: float = 10) -> np.ndarray:
+def standard_grid(
+    source: Scene | ArrayLike,  # A scene, or its wavelengths
+    step: float = 10,  # The spacing in nm; use 1 for narrow indices
+) -> np.ndarray:
     """The wavelengths from 400 to 2500 nm, `step` apart, that a sensor covers. Its gaps stay gaps."""
     check_number("step", step, 0.1)
     grid = np.arange(400, 2500 + step / 2, step, dtype=float)
@@ -26,7 +29,7 @@ def standard_grid(source: Scene | ArrayLike, step: float = 10) -> np.ndarray:
 
 
 def resample(
-    scene: Scene,
+    scene: Scene,  # The cube to read
     wavelengths: ArrayLike | None = None,  # In nm; by default `standard_grid(scene)`
     fwhm: float | None = None,  # Width at half maximum of the new bands, in nm, if they are wider than the scene's
 ) -> Scene:
@@ -36,7 +39,7 @@ def resample(
     if not len(target):
         raise ValueError("There is no wavelength to resample to. The standard grid runs from 400 to 2500 nm.")
     matrix = resampling_matrix(nm, target) if fwhm is None else _response_matrix(nm, target, fwhm)
-    weights = (matrix * (np.abs(matrix) > 1e-9)).T.astype(np.float32)
+    weights = np.where(np.abs(matrix) > 1e-9, matrix, 0).T.astype(np.float32)
     return scene.map_spectra(lambda spectra: spectra @ weights, target, finite=True)
 
 
@@ -64,9 +67,9 @@ def miscalibrated(scene: Scene, error: ArrayLike) -> Scene:
 
 # %% ../../nbs/library/perception/resampling.ipynb #cd680cbc
 def wavelength_error(
-    scene: Scene,
-    reference: Scene,  # Of similar ground or at least similar air, with wavelengths that you trust; one pixel will do
-    max_error: float = 15,  # In nm
+    scene: Scene,  # The cube to read
+    reference: Scene,  # A scene under similar air, whose wavelengths are known to be right; one pixel will do
+    max_error: float = 15,  # The largest error that is looked for, in nm; higher uses fewer bands
 ) -> Polynomial:
     """The quadratic in wavelength that, added to the scene's wavelengths, aligns its absorptions with the reference."""
     check_number("max_error", max_error, above=True)
@@ -89,7 +92,11 @@ def wavelength_error(
     return Polynomial(least_squares(roughness, [start, 0, 0], loss="soft_l1", f_scale=0.01).x, span)
 
 
-def calibrate(scene: Scene, reference: Scene, max_error: float = 15) -> Scene:
+def calibrate(
+    scene: Scene,  # The cube to read
+    reference: Scene,  # A scene under similar air, whose wavelengths are known to be right
+    max_error: float = 15,  # The largest error that is looked for, in nm; higher uses fewer bands
+) -> Scene:
     """The same values under corrected wavelengths. `predict` then resamples them to a model's bands."""
     nm = wavelengths_of(scene)
     return scene.with_cube(scene.cube, nm + wavelength_error(scene, reference, max_error)(nm))

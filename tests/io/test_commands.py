@@ -77,7 +77,7 @@ def test_info(run):
         ("classify c.hdr -l f.gpkg -o m.jpg", "Cannot tell the format"),
         ("classify c.hdr -l f.gpkg -o m.tif -m Oracle", "CRC, "),
         ("classify c.hdr -l f.gpkg -o m.tif -m crc --set depth=3", "lam, "),
-        ("classify c.hdr -l f.gpkg -o m.tif -m crc --set lam=big", "lam must be"),
+        ("classify c.hdr -l f.gpkg -o m.tif -m crc --set lam=big", "'lam' parameter"),
         ("classify c.hdr -l f.gpkg -o m.tif --folds 1", "--folds"),
         ("classify c.hdr -l f.gpkg -o m.tif --field kind", "The fields are: crop"),
         ("predict f.gpkg c.hdr -o m.tif", "not an hsinb model"),
