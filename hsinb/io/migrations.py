@@ -72,8 +72,9 @@ RENAMED: dict[str, dict[str, str]] = {
 ADDED: dict[str, State] = {
     "AutoClassifier": {"members_": _members_of_format_2},
     "FeatureExtractor": {"guides": _guides_of_format_2, "power": -0.25},
+    "ImageNetViT": {"steps": 130},
     "Inputs": {"limit": float("inf")},
-    "SpectralViT": {"pooled_nm_": _pooled_nm_of_format_2},
+    "SpectralViT": {"pooled_nm_": _pooled_nm_of_format_2, "serial": False, "steps": 250},
 }
 
 

@@ -88,11 +88,16 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
 
     STEPS: ClassVar[int] = 250  # Of the default schedule, up to 1,000 training pixels or one batch
     MAX_AREA: ClassVar[int] = 2**15  # Pixels that go through the network at once
+    FLOAT64: ClassVar[bool] = False  # Whether the network computes in double precision
 
     @property
     def reach(self) -> int:
         """The half-width of the window of inputs that the network reads."""
         return 0
+
+    @property
+    def _steps(self) -> int:
+        return self.STEPS
 
     def _learn_inputs(self, scene: Scene, spectra: np.ndarray, y: np.ndarray) -> None:
         """Set `inputs_`, and whatever else `_build` needs, from the scene and the training spectra."""
@@ -115,7 +120,7 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
     def network_(self) -> Any:
         """The fitted torch module, in evaluation mode. It takes the `Pixels` that `pixels` returns."""
         check_is_fitted(self)
-        return self._network.to(pick_device(self.device))
+        return self._network.to(pick_device(self.device, self.FLOAT64))
 
     @cached_property
     def _network(self) -> Network:
@@ -179,7 +184,7 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
     def _read(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, change: Any = np.asarray) -> Pixels:
         read = self._over(partial(self.inputs_, change=change), scene, self.inputs_.halo)
         links = self._links(scene, rows, cols)
-        return read_pixels(read, scene.valid, rows, cols, self.reach, links, pick_device(self.device))
+        return read_pixels(read, scene.valid, rows, cols, self.reach, links, pick_device(self.device, self.FLOAT64))
 
     def _over(self, func: PixelFunction, scene: Scene, halo: int) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         """`func` as a function of rows and columns: by tiles, unless the scene is no larger than a tile already."""
@@ -224,7 +229,7 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
         weights = self._label_weights(spectra, rows[:n], cols[:n], y[:n])
         more_rows, more_cols = self._unlabelled(scene, rows[:n], cols[:n], y[:n])
         read = partial(self._read, scene, np.r_[rows, more_rows], np.r_[cols, more_cols])
-        pixels, network = read(), self._build().to(pick_device(self.device))
+        pixels, network = read(), self._build().to(pick_device(self.device, self.FLOAT64))
         targets, trust = (torch.as_tensor(array, device=pixels.values.device) for array in (y, weights))
         self._start(network, scene, spectra, y[:n])
         source = self._augmented(read, pixels, scene, schedule.epochs * -(-n // self.batch_size) * self.accumulate)
@@ -243,7 +248,7 @@ class NetworkClassifier(NetworkSettings, SceneClassifier):
         self.weights_, self.loss_curve_, self.validation_curve_ = weights_of(network), history.loss, history.validation
 
     def _schedule(self, n: int) -> Schedule:
-        steps = self.STEPS * np.sqrt(max(n / max(self.batch_size, 1000), 1))
+        steps = self._steps * np.sqrt(max(n / max(self.batch_size, 1000), 1))
         epochs = int(np.ceil(steps / -(-n // self.batch_size))) if self.epochs is None else self.epochs
         patience = epochs if self.patience is None else self.patience
         return Schedule(

@@ -6,6 +6,7 @@
 __all__ = ['seeded', 'pick_device']
 
 # %% ../../nbs/library/networks/devices.ipynb #43e89fcd
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,9 +22,22 @@ def seeded(random_state: int | None) -> Iterator[None]:
         yield
 
 
-def pick_device(device: str | None = None) -> torch.device:
-    """The named device, such as "cpu" or "cuda:1". By default a CUDA GPU if there is one, or else the CPU."""
+def pick_device(
+    device: str | None = None,  # Such as "cpu" or "cuda:1"; by default a CUDA GPU if there is one
+    float64: bool = False,  # True says that the work needs double precision, which Apple's GPU lacks
+) -> torch.device:
+    """The device to compute on. A GPU that is present but cannot do the work gives way to the CPU, with a warning."""
     try:
-        return torch.empty(0, device=device or ("cuda" if torch.cuda.is_available() else "cpu")).device
+        found = torch.empty(0, device=device or ("cuda" if torch.cuda.is_available() else "cpu")).device
     except (RuntimeError, AssertionError, ImportError, TypeError):
         raise ValueError(f'The device {device!r} is not available here. Try device="cpu".') from None
+    if float64 and found.type == "mps":
+        reason = "This model needs float64, which Apple's GPU lacks"
+    else:
+        try:
+            torch.ones(1, device=found).item()  # an unsupported card is listed as available, but runs no kernel
+            return found
+        except RuntimeError as error:
+            reason = f"The installed PyTorch cannot compute on {found} ({str(error).splitlines()[0]})"
+    warnings.warn(f"{reason}, so the CPU is used.", RuntimeWarning, stacklevel=1)
+    return torch.device("cpu")

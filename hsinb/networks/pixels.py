@@ -95,8 +95,11 @@ class Pixels:
             options.append((low + side * torch.stack([used // span[1], used % span[1]], dim=1), tile, [side, side]))
         return min(options, key=lambda option: self._area(option[0], option[2]))
 
-    def tiles(self, side: int | None = None) -> Tiles:
-        """Tiles for unpadded convolutions. With `side=1` they are patches, one for each wanted pixel, in order."""
+    def tiles(self, side: int | None = None, encode: Callable[[Tensor], Tensor] | None = None) -> Tiles:
+        """Tiles for unpadded convolutions. With `side=1` they are patches, one for each wanted pixel, in order.
+
+        They hold the inputs, or else `encode` of them, which is run once on each distinct pixel.
+        """
         corners, tile, shape = self.layout(side)
         lines, places = [], []
         for axis, length in enumerate(shape):
@@ -107,7 +110,12 @@ class Pixels:
         rows = self.rows_at(lines[0][:, :, None], lines[1][:, None])
         if self.turn & 4:
             rows, places = rows.transpose(1, 2), places[::-1]
-        return Tiles(self.read(rows).permute(0, 3, 1, 2), torch.stack([tile, *places], dim=1))
+        if encode is None:
+            images = self.read(rows)
+        else:
+            inputs, table = self.distinct(rows)
+            images = embedding(table, encode(inputs))
+        return Tiles(images.permute(0, 3, 1, 2), torch.stack([tile, *places], dim=1))
 
     def parts(self, max_area: int) -> Iterator[Tensor]:
         """The numbers of the wanted pixels, in compact groups whose tiles hold at most `max_area` pixels."""

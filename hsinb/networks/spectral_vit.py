@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import StrOptions
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..core.constraints import POSITIVE, at_least, check_each
 from ..core.scene import Scene, SceneLike
@@ -29,9 +29,9 @@ from ..perception.bands import KEY_BANDS, key_bands, wavelengths_of
 from ..perception.smoothing import typical_step
 
 # %% ../../nbs/library/networks/spectral_vit.ipynb #93a0cad5
-_LARGE = {"context": (), "width": 64, "depth": 4, "heads": 4, "expansion": 4, "jitter": 0, "position": "wavelength"}
+_LARGE = {"context": (), "depth": 4, "heads": 2, "steps": 1300, "position": "wavelength"}
 _KEY_BANDS = {**_LARGE, "bands": "vegetation", "token_length": 1}
-_ALL_BANDS = {**_LARGE, "bands": "all", "token_length": 10, "token_step": 5, "batch_size": 64}
+_ALL_BANDS = {**_LARGE, "bands": "all", "token_length": 10, "token_step": 5}
 PRESETS: dict[str, dict[str, Any]] = {
     "described": {**_KEY_BANDS, "consistency": 0.5},
     "full_band": _ALL_BANDS,
@@ -44,35 +44,38 @@ PRESETS: dict[str, dict[str, Any]] = {
 # %% ../../nbs/library/networks/spectral_vit.ipynb #8cf0df0a
 @dataclass(kw_only=True, eq=False, repr=False)
 class SpectralViT(NetworkClassifier):
-    """A gated transformer over spectral tokens beside a convolutional path. Choose it for fields or buildings.
+    """A gated transformer encodes each pixel, and convolutions read the result. Choose it for fields or buildings.
 
-    On fine, mixed cover it can fall well below the SVM.
-    Its default components are fitted to the whole scene, so it is transductive. See `preset` for other designs.
+    By default a pixel has four tokens: its MNF components, and their edge-preserving averages at three widths. These
+    are fitted to the whole scene, so it is transductive. On fine, mixed cover it can fall well below the SVM.
+    See `preset` for the designs whose tokens are bands.
     """
 
     bands: str | int | Sequence[float] | None = (
         None  # Read bands, not components: "all", a `KEY_BANDS` name, nm, or a count
     )
     n_components: int = 32  # More MNF components keep finer detail; they are the inputs when `bands` is None
-    token_length: int = 8  # Longer tokens are fewer, and quicker
+    token_length: int = 32  # A token holds this many inputs of one copy; longer tokens are fewer, and quicker
     token_step: int | None = None  # Tokens start this many inputs apart; below `token_length` they overlap
     position: str = "learnt"  # Learn a vector for each token, use "wavelength" sinusoids, or one "shared" vector
     width: int = 32  # Wider tokens can learn more, and take longer
     depth: int = 2  # More transformer blocks can learn more; 0 leaves out the spectral path
-    heads: int = 2  # Each block attends in this many ways at once; it must divide `width`
+    heads: int = 1  # Each block attends in this many ways at once; it must divide `width`
     expansion: int = 2  # A block's perceptron is this many times wider than its tokens
     attention: bool = True  # False leaves attention out, so that tokens do not read each other
     gates: bool = True  # False leaves out the gates after the last two blocks
     multiscale: str | None = None  # A `KEY_BANDS` name: fuse means over all tokens, those bands and the red edge
     spatial: bool = True  # False leaves out the convolutional path, so that each pixel is judged alone
-    context: Sequence[float] = (3, 10, 30)  # Adds a copy smoothed over each of these widths, in pixels; () adds none
-    edge: float = 10  # A step this many times the typical one stops the smoothing
-    jitter: float = 0.1
+    serial: bool = True  # False gives the convolutions the inputs, and the transformer only the pixel's own
+    context: Sequence[float] = (4, 12, 30)  # Adds a copy smoothed over each of these widths, in pixels; () adds none
+    edge: float = 15  # A step this many times the typical one stops the smoothing
+    steps: int = 290  # Train this long on up to 1,000 pixels, and longer on more, unless `epochs` is given
+    batch_size: int = 32
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NetworkClassifier._parameter_constraints,
-        **dict.fromkeys(("n_components", "token_length", "width", "heads", "expansion"), [at_least(1)]),
-        **dict.fromkeys(("attention", "gates", "spatial"), ["boolean"]),
+        **dict.fromkeys(("n_components", "token_length", "width", "heads", "expansion", "steps"), [at_least(1)]),
+        **dict.fromkeys(("attention", "gates", "spatial", "serial"), ["boolean"]),
         "bands": [str, at_least(1), "array-like", None],
         "token_step": [at_least(1), None],
         "position": [StrOptions({"learnt", "wavelength", "shared"})],
@@ -84,7 +87,10 @@ class SpectralViT(NetworkClassifier):
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """One of "described", "full_band", "drone", "geology", "satellite" and "edge", with any settings changed."""
+        """One of "described", "full_band", "drone", "geology", "satellite" and "edge", with any settings changed.
+
+        Their tokens are bands, which are slow to learn from: with the spatial path, a fit takes minutes on a CPU.
+        """
         if name not in PRESETS:
             raise ValueError(f"There is no preset named {name!r}. Choose from: {', '.join(PRESETS)}.")
         return cls(**{**PRESETS[name], **changes})
@@ -92,6 +98,10 @@ class SpectralViT(NetworkClassifier):
     @property
     def reach(self) -> int:
         return 2 if self.spatial else 0
+
+    @property
+    def _steps(self) -> int:
+        return self.steps
 
     def attention_maps(self, scene: SceneLike, rows: ArrayLike, cols: ArrayLike) -> np.ndarray:
         """(pixels, blocks, tokens, tokens): how much each token reads of each other one, averaged over the heads."""
@@ -104,7 +114,7 @@ class SpectralViT(NetworkClassifier):
     @property
     def token_bands_(self) -> np.ndarray:
         """(tokens, bands): the share of each token that comes from each z-scored band. Rows add up to 1."""
-        share = np.square(self.inputs_.matrix * self.band_sd_)[self._table()].sum(axis=1)
+        share = np.square(self.inputs_.matrix * self.band_sd_)[self._table() % len(self.inputs_)].sum(axis=1)
         return share / np.maximum(share.sum(axis=1, keepdims=True), 1e-300)
 
     def _layer_outputs(self, name: str, axis: int, pixels: Pixels) -> np.ndarray:
@@ -117,15 +127,20 @@ class SpectralViT(NetworkClassifier):
         hooks = [layer.register_forward_hook(lambda _, __, output: seen.append(output.mean(axis))) for layer in layers]
         try:
             with torch.no_grad():
-                for x in pixels.own()[:, : len(self.inputs_)].split(512):
-                    encoder(x)
+                encoder(pixels.own())
         finally:
             for hook in hooks:
                 hook.remove()
         return torch.stack([torch.cat(seen[k :: len(layers)]) for k in range(len(layers))], dim=1).cpu().numpy()
 
     def _table(self) -> np.ndarray:
-        return token_table(len(self.inputs_), self.token_length, self.token_step or self.token_length)
+        """(tokens, length): the tokens of the pixel's own inputs, and then those of each smoothed copy."""
+        own = token_table(len(self.inputs_), self.token_length, self.token_step or self.token_length)
+        copies = 1 + len(self.inputs_.scales) if self.serial else 1
+        return np.concatenate([own + copy * len(self.inputs_) for copy in range(copies)])
+
+    def _token_bands(self) -> np.ndarray:
+        return self.bands_[self._table() % len(self.inputs_)]
 
     def _blocks(self) -> list[Block]:
         gated = [self.gates and k >= self.depth - 2 for k in range(self.depth)]
@@ -134,18 +149,26 @@ class SpectralViT(NetworkClassifier):
     def _build(self) -> Network:
         position: Any = self.position
         if position == "wavelength":
-            position = wavelengths_of(self.wavelengths_)[self.bands_][self._table()].mean(axis=1)
+            position = wavelengths_of(self.wavelengths_)[self._token_bands()].mean(axis=1)
         encoder = (
             SpectralEncoder(self._table(), self._blocks(), self.width, position, self._pools()) if self.depth else None
         )
-        copies = 1 + len(self.inputs_.scales)
-        return SpectralViTNetwork(encoder, len(self.inputs_), copies, self.spatial, len(self.classes_))
+        n_inputs = (1 + len(self.inputs_.scales)) * len(self.inputs_)
+        return SpectralViTNetwork(encoder, n_inputs, len(self.classes_), self.spatial, self.serial)
+
+    def _start(self, network: Network, scene: Scene, spectra: np.ndarray, y: np.ndarray) -> None:
+        if (
+            self.serial and self.depth
+        ):  # all passes through this layer, and torch's default nearly loses some directions
+            embedding = network.get_parameter("encoder.embed.weight")
+            nn.init.orthogonal_(embedding, gain=2 * max(self.width / embedding.shape[1], 1) ** 0.5)
+        super()._start(network, scene, spectra, y)
 
     def _pools(self) -> np.ndarray | None:
         """For multi-scale fusion, the weights that average all tokens, the key bands' and the red edge's."""
         if self.multiscale is None:
             return None
-        held = self.bands_[self._table()]
+        held = self._token_bands()
         wanted = [key_bands(self.wavelengths_, nm, skip_missing=True) for nm in self.pooled_nm_]
         counts = np.array([np.ones(len(held)), *(np.isin(held, bands).sum(axis=1) for bands in wanted)])
         if not counts.any(axis=1).all():

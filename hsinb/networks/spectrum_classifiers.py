@@ -98,6 +98,7 @@ class LearntCRC(NetworkClassifier):
 
     STEPS: ClassVar[int] = 120
     MAX_AREA: ClassVar[int] = 2048
+    FLOAT64: ClassVar[bool] = True
 
     lam: float = 1e-2  # The penalty starts here, relative to the mean eigenvalue of DD'
     max_pixels: int = 3000  # The dictionary holds at most this many atoms; more are slower

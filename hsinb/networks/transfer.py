@@ -45,12 +45,10 @@ def imagenet_blocks(depth: int = 12, name: str = "google/vit-base-patch16-224") 
 # %% ../../nbs/library/networks/transfer.ipynb #b72a0cc2
 @dataclass(kw_only=True, eq=False, repr=False)
 class ImageNetViT(SpectralViT):
-    """Spectral-ViT on all bands with the blocks of ViT-Base. At full size it needs a GPU: lower `depth` for a CPU.
+    """The blocks of ViT-Base on all bands, beside convolutions. At full size it needs a GPU: lower `depth` for a CPU.
 
     It needs the extra `imagenet`. `freeze=True` trains everything but the blocks.
     """
-
-    STEPS: ClassVar[int] = 130
 
     pretrained: bool = True  # False gives the same network with random weights, as a control
     bands: str | int | Sequence[float] | None = "all"
@@ -61,7 +59,8 @@ class ImageNetViT(SpectralViT):
     expansion: int = 4
     gates: bool = False
     context: Sequence[float] = ()
-    jitter: float = 0
+    serial: bool = False  # True would run ViT-Base on all 25 pixels of each patch
+    steps: int = 130
     batch_size: int = 64
     learning_rate: float = 1e-3
     half_precision: bool = True

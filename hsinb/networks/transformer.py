@@ -79,5 +79,8 @@ class SpectralEncoder(nn.Module):
         self.fusion = nn.Parameter(torch.zeros(len(pools)))
 
     def forward(self, x: Tensor) -> Tensor:
-        tokens = self.norm(self.blocks(self.embed(x[:, self.table]) + self.position))
-        return (tokens * (self.fusion.softmax(dim=0) @ self.pools)[:, None]).sum(dim=1)
+        shares, encoded = (self.fusion.softmax(dim=0) @ self.pools)[:, None], []
+        for part in x.split(512):  # few enough pixels to stay in the processor's cache
+            tokens = self.norm(self.blocks(self.embed(part[:, self.table]) + self.position))
+            encoded.append((tokens * shares).sum(dim=1))
+        return torch.cat(encoded)

@@ -15,22 +15,22 @@ from .transformer import SpectralEncoder
 
 # %% ../../nbs/4_networks/09_spectral_vit.ipynb #893f38a3
 class SpectralViTNetwork(Network):
-    def __init__(
-        self, encoder: SpectralEncoder | None, n_inputs: int, copies: int, spatial: bool, n_classes: int
-    ) -> None:
+    def __init__(self, encoder: SpectralEncoder | None, n_inputs: int, n_classes: int, spatial: bool, serial: bool):
         super().__init__()
-        self.encoder, self.n_inputs, self.spatial = encoder, n_inputs, nn.Sequential()
-        for before in (copies * n_inputs, 64) if spatial else ():
+        width = 0 if encoder is None else encoder.embed.out_features
+        self.encoder, self.spatial, self.serial = encoder, nn.Sequential(), serial and spatial and width > 0
+        for before in (width if self.serial else n_inputs, 64) if spatial else ():
             self.spatial.extend([nn.Conv2d(before, 64, 3, bias=False), nn.BatchNorm2d(64), nn.ReLU(True)])
-        both = (64 if spatial else 0) + (0 if encoder is None else encoder.embed.out_features)
-        self.head = nn.Sequential(nn.Linear(both, 256), nn.ReLU(), nn.Dropout(0.3))
+        self.head = nn.Sequential(nn.Linear(width + (64 if spatial else 0), 256), nn.ReLU(), nn.Dropout(0.3))
         self.classify = nn.Linear(256, n_classes)
 
     def features(self, pixels: Pixels) -> Tensor:
-        paths = []
-        if self.encoder is not None:
-            paths.append(torch.cat([self.encoder(x) for x in pixels.own()[:, : self.n_inputs].split(512)]))
-        if len(self.spatial):
-            tiles = pixels.tiles()
-            paths.append(tiles.pick(self.spatial(tiles.images)))
+        if self.serial:
+            tiles = pixels.tiles(1 if self.training else None, self.encoder)  # (tiles, width, rows, cols)
+            paths = [tiles.pick(tiles.images[..., 2:-2, 2:-2]), tiles.pick(self.spatial(tiles.images))]
+        else:  # for ablations: one path alone, or both reading the inputs
+            paths = [] if self.encoder is None else [self.encoder(pixels.own())]
+            if len(self.spatial):
+                tiles = pixels.tiles()
+                paths.append(tiles.pick(self.spatial(tiles.images)))
         return self.head(torch.cat(paths, dim=1))

@@ -105,7 +105,9 @@ def grad_cam(
     with layer.register_forward_hook(lambda _, __, output: seen.append(output)):
         for batch in torch.arange(len(pixels)).split(256):
             best = network(pixels[batch]).log_softmax(dim=1).topk(2).values
-            (gradient,) = torch.autograd.grad((best[:, 0] - best[:, 1]).sum(), active := seen.pop())
+            gradients = torch.autograd.grad((best[:, 0] - best[:, 1]).sum(), seen)  # an encoder works in parts
+            active, gradient = torch.cat(seen), torch.cat(gradients)
+            seen.clear()
             active, gradient = (active, gradient) if encoder else (active.mT, gradient.mT)  # channels last
             active = active if classic else active - layer.bias
             cams.append(activation_map(active.detach().cpu().numpy(), gradient.cpu().numpy(), classic))

@@ -96,8 +96,29 @@ def test_on_indian_pines_the_default_beats_the_control_and_has_no_seams(pines):
         assert (fitted.predict(wide, tile_size=50) == fitted.predict(wide)).mean() > 0.9995
 
 
+@pytest.mark.parametrize("settings", [{}, *PRESETS.values()], ids=["default", *PRESETS])
+def test_the_convolutions_read_the_encoders_output(settings, pines):
+    scene = pines[0].window(slice(0, 7), slice(0, 7))
+    model = hsinb.SpectralViT(**settings, epochs=1).fit(scene, np.diag([1, 1, 2, 2, 0, 0, 0]))
+    network, patch = model.network_, np.mgrid[1:6, 2:7].reshape(2, -1)
+    with torch.no_grad():
+        image = network.encoder(torch.tensor(model.inputs_(scene, *patch))).T.reshape(1, -1, 5, 5)
+        paths = [image[0, :, 2, 2], *([network.spatial(image).flatten()] if model.spatial else [])]
+        by_hand = network.classify(network.head(torch.cat(paths)))
+    assert np.allclose(by_hand, model.decision_function(scene)[3, 4], atol=1e-3)
+
+
+def test_each_pixel_is_encoded_once_a_step_and_neighbours_train_the_encoder(few):
+    model, counts = hsinb.SpectralViT(epochs=1).fit(*few), []
+    network, pixels = model.network_.train(), model.pixels(few[0], [10, 10, 11], [10, 11, 10])
+    network.encoder.register_forward_pre_hook(lambda _, inputs: counts.append(len(inputs[0])))
+    pixels.values.requires_grad_()
+    (gradient,) = torch.autograd.grad(network(pixels)[0, 0], pixels.values)
+    assert counts == [35] and gradient.any(dim=1).sum() == 35  # three 5 x 5 patches cover 35 pixels
+
+
 def test_the_transformer_alone_learns_and_its_tokens_read_each_other(few, fields):
-    model = hsinb.SpectralViT(spatial=False, bands="all", epochs=30).fit(*few)
+    model = hsinb.SpectralViT(spatial=False, bands="all", token_length=8, epochs=30).fit(*few)
     assert hsinb.evaluate(model.predict(few[0]), fields[1]).oa > 0.95
     with torch.no_grad():
         z = torch.linspace(-1, 1, 96).view(1, 3, 32).sin()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.base import clone
+from torch.overrides import TorchFunctionMode
 
 import hsinb
 from hsinb.core.cubes import LazyCube
@@ -145,3 +146,21 @@ def test_units_do_not_matter(name, holed):
         for s in (scene.cube, 1e4 * scene.cube)
     ]
     assert np.allclose(*logits, atol=0.05, equal_nan=True)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_only_networks_that_declare_it_use_float64(name, holed):
+    """Apple's GPU refuses float64, and `pick_device` keeps the networks that declare it on the CPU."""
+    dtypes, (scene, train, _) = set(), holed
+
+    class Watch(TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **kwargs or {})
+            dtypes.add(result.dtype if isinstance(result, torch.Tensor) else None)
+            return result
+
+    with Watch():
+        model = clone(MODELS[name]).set_params(epochs=1, focus=1, consistency=0.5)
+        model.fit(scene.cube.astype(float) if name != "described" else scene, train, np.ones(train.shape))
+        model.predict_proba(scene, where=train), model.band_gradients(scene, [0], [0])
+    assert (torch.float64 in dtypes) == model.FLOAT64 and torch.float32 in dtypes
