@@ -95,7 +95,11 @@ def colour_image(labels: ArrayLike) -> np.ndarray:
     return colours.take(index, axis=0)
 
 
-def show(image: SceneLike, ax: Axes | None = None, title: str = "") -> Axes:
+def show(
+    image: SceneLike,  # This scene, label map or (rows, cols) array is drawn.
+    ax: Axes | None = None,  # These axes are drawn on; None makes a new figure.
+    title: str = "",  # This text stands above the image.
+) -> Axes:
     """Draw a scene as a composite, a label map in its colours, or a float image with a colour bar."""
     ax = ax or plt.subplots(figsize=(4, 4))[1]
     if isinstance(image, Scene) or np.ndim(image) == 3:
@@ -135,7 +139,7 @@ def _one_colour_a_class(panels: Mapping[str, Any]) -> dict[str, Any]:
 def show_maps(
     panels: Mapping[str, Any],  # Scenes, label maps or float images, by title
     columns: int | None = None,  # By default up to four in a row
-    legend: bool = True,
+    legend: bool = True,  # False leaves out the legend of class names.
 ) -> Figure:
     """Draw images side by side, above one legend of class names."""
     columns = columns or min(len(panels), 4)

@@ -68,7 +68,7 @@ class Scene:
         crs: Any = None,  # A `rasterio.crs.CRS`
         transform: Any = None,  # An `affine.Affine` from (col, row) to map coordinates
         *,
-        name: str = "",
+        name: str = "",  # This is shown with the scene.
         notes: Sequence[str] = (),  # What was assumed or dropped on reading; shown with the scene
         gcps: Sequence[
             Any

@@ -19,7 +19,10 @@ from .int8 import Int8Linear, to_integers
 Model = TypeVar("Model")
 
 
-def quantise(model: Model, bits: int = 8) -> Model:
+def quantise(
+    model: Model,  # This fitted network is copied, and left as it is.
+    bits: int = 8,  # From 2 to 8. Fewer round the weights more coarsely.
+) -> Model:
     """A copy of a fitted network with 8-bit weights. It predicts, saves and loads as the original does."""
     if not isinstance(getattr(model, "weights_", None), dict) or not hasattr(model, "classes_"):
         raise ValueError(f"quantise takes one of hsinb's networks, after its fit; got {model!r}.")
