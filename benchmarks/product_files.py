@@ -92,7 +92,9 @@ def write_desis(folder: Path, cube: np.ndarray, nm: np.ndarray) -> Path:
     keys = dict(zip(("lines", "samples", "bands"), cube.shape)) | {"file type": "TIFF", "data ignore value": -32768}
     lists = {"wavelength": nm, "data gain values": [0.0001] * len(nm), "data offset values": [0] * len(nm)}
     keys |= {key: "{" + ", ".join(map(str, values)) + "}" for key, values in lists.items()}
-    (folder / name / f"{name}-SPECTRAL_IMAGE.hdr").write_text("ENVI\n" + "".join(f"{k} = {v}\n" for k, v in keys.items()))
+    (folder / name / f"{name}-SPECTRAL_IMAGE.hdr").write_text(
+        "ENVI\n" + "".join(f"{k} = {v}\n" for k, v in keys.items())
+    )
     (path := folder / name / f"{name}-METADATA.xml").write_text("<hsi_doc/>")
     return path
 

@@ -33,9 +33,11 @@ def test_a_product_gives_its_reflectance_on_its_grid(tmp_path, truth, name, opti
     kept = ~np.isin(NM, [1400, 1800, 1900] if name in ("NEON", "EMIT") else [])
     np.testing.assert_allclose(scene.wavelengths, NM[kept])
     np.testing.assert_allclose(np.asarray(scene), truth[..., kept], atol=6e-5)
-    np.testing.assert_allclose(pickle.loads(pickle.dumps(scene.cube))[2:7, 120:135], truth[2:7, 120:135, kept], atol=6e-5)
+    window = pickle.loads(pickle.dumps(scene.cube))[2:7, 120:135]
+    np.testing.assert_allclose(window, truth[2:7, 120:135, kept], atol=6e-5)
     assert np.array_equal(scene.valid, np.isfinite(truth[..., 0])) and not isinstance(scene.cube, np.ndarray)
-    assert (scene.crs.to_epsg(), scene.transform) == ((4326, made.EMIT_GRID) if name == "EMIT" else (made.EPSG, made.GRID))
+    assert scene.crs.to_epsg() == (4326 if name == "EMIT" else made.EPSG)
+    assert scene.transform == (made.EMIT_GRID if name == "EMIT" else made.GRID)
 
 
 def test_enmap_opens_from_its_folder_or_image_and_says_what_is_missing(tmp_path, truth):
@@ -107,7 +109,7 @@ def test_a_folder_s_cubes_are_each_found_once(tmp_path, truth, envi, cube):
     envi(cube), envi(cube, data="y.raw", header="y.hdr")
     for name in ("notes.txt", "._x.img", "EMIT_L2A_MASK_001.nc", "ENMAP01-QL_VNIR.TIF"):
         (tmp_path / name).touch()
-    assert [path.name[:5] for path in cubes_in(tmp_path)] == "DESIS EMIT_ ENMAP NEON_ PRS_L x.img y.hdr".split()
+    assert " ".join(path.name[:5] for path in cubes_in(tmp_path)) == "DESIS EMIT_ ENMAP NEON_ PRS_L x.img y.hdr"
 
 
 def test_the_real_neon_tile(shared):
