@@ -9,7 +9,7 @@ __all__ = ['FORMAT', 'write_state', 'save_model', 'load_model']
 import hashlib
 import json
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -78,13 +78,17 @@ def _read_state(path: Path) -> tuple[dict[str, str], dict[str, np.ndarray]]:
 def load_model(
     path: PathLike,
     trusted: Collection[str] = (),  # Full names of further types to build. Give them only for a file that you trust
+    make_module: Callable | None = None,  # For a `PatchClassifier`: the function or class that it was fitted with
 ) -> Any:
     """The estimator that `save_model` saved."""
     path = existing(path)
+    if callable(trusted):
+        raise ValueError("Give the function that makes your module by name: load_model(path, make_module=...).")
     with about(path):
         metadata, arrays = _read_state(path)
         try:
-            model = Decoder(arrays, [trusted] if isinstance(trusted, str) else trusted)(json.loads(metadata["model"]))
+            decode = Decoder(arrays, [trusted] if isinstance(trusted, str) else trusted, make_module)
+            model = decode(json.loads(metadata["model"]))
         except Untrusted as error:
             names = sorted({*error.args[0], *metadata.get("needs", "").split()})
             raise ValueError(

@@ -9,13 +9,15 @@ __all__ = ['Encoder', 'find_class', 'Decoder', 'Untrusted']
 import dataclasses
 import inspect
 import io
+import pkgutil
 import re
 import zipfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -54,6 +56,12 @@ def _attributes(item: Any) -> dict[str, Any]:
     return {name: value for name, value in vars(item).items() if not name.startswith("_") and name not in cached}
 
 
+class _Maker(NamedTuple):
+    """What is stored of a user's `make_module`."""
+
+    name: str
+
+
 class Encoder:
     """Turns objects into JSON trees, and collects the arrays that the trees refer to by number."""
 
@@ -81,9 +89,13 @@ class Encoder:
         if sparse.issparse(item):
             cells, form = item.tocoo(), kind.__name__
             return {"kind": "sparse", "form": form, "parts": self([cells.data, cells.row, cells.col, item.shape])}
+        if kind is _Maker:
+            return {"kind": "make_module", "name": item.name}
         if _is_ours(kind):
-            name = {"class": kind.__name__, "module": kind.__module__}
-            return {"kind": "hsinb", **name, "state": self(_attributes(item))}
+            state = _attributes(item)
+            if maker := state.get("make_module"):
+                state["make_module"] = _Maker(_full_name(maker if hasattr(maker, "__name__") else type(maker)))
+            return {"kind": "hsinb", "class": kind.__name__, "module": kind.__module__, "state": self(state)}
         if _full_name(kind) == TREE:
             return {"kind": "tree", "parts": self(tree_parts(item))}
         if kind is class_named(kind.__name__):
@@ -179,8 +191,10 @@ def _estimator(cls: type, state: dict[str, Any] | None) -> Any:
 class Decoder:
     """Turns an `Encoder`'s trees back into objects."""
 
-    def __init__(self, arrays: Mapping[str, np.ndarray], trusted: Collection[str] = ()) -> None:
-        self.arrays, self.trusted = arrays, [*HELPERS, *trusted]
+    def __init__(
+        self, arrays: Mapping[str, np.ndarray], trusted: Collection[str] = (), make_module: Callable | None = None
+    ) -> None:
+        self.arrays, self.trusted, self.make_module = arrays, [*HELPERS, *trusted], make_module
         self._classes: dict[str, type] = {}
 
     def __call__(self, tree: Any) -> Any:
@@ -208,6 +222,8 @@ class Decoder:
                 return build((values, (rows, cols)), shape=shape).asformat(layout)
             case {"kind": "hsinb", "class": str(name), "module": str(module), "state": state}:
                 return _restore(name, self(state), module)
+            case {"kind": "make_module", "name": str(name)}:
+                return self._maker(name)
             case {"kind": "sklearn", "class": str(name), "state": state} if cls := class_named(name):
                 return _estimator(cls, self(state))
             case {"kind": "estimator", "empty": at, "state": state}:
@@ -219,6 +235,18 @@ class Decoder:
             case {"kind": "skops", "at": at}:
                 return self._skops(at)
         raise ValueError("its contents are not those of a model.")
+
+    def _maker(self, name: str) -> Callable:
+        if self.make_module is not None:
+            return self.make_module
+        if name in self.trusted and name not in HELPERS:
+            with suppress(ImportError, AttributeError, ValueError):
+                return pkgutil.resolve_name(name)
+        raise ValueError(
+            f"it holds the weights of a network made by `{name[:200]}`, but a model file holds no code. Use "
+            "load_model(path, make_module=...) with that function or class, or, if Python can import it by "
+            "that name, list the name in `trusted=`."
+        )
 
     def _skops(self, at: str) -> Any:
         import skops.io

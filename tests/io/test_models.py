@@ -58,6 +58,8 @@ def test_every_public_estimator_comes_back(tmp_path, placed, name):
         return
     if name == "ImageNetViT" and not os.environ.get("HSINB_IMAGENET"):
         pytest.skip("downloads 350 MB; set HSINB_IMAGENET=1 to run it")
+    if name == "PatchClassifier":
+        pytest.skip("it is loaded with its make_module, in tests/networks/test_patch_classifier.py")
     parameters = inspect.signature(cls).parameters
     needed = [key for key, each in parameters.items() if each.default is each.empty and key not in TOKEN]
     inner = {key: hsinb.CRCClassifier() if key == "classifier" else hsinb.CRC() for key in needed}

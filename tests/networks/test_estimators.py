@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.base import clone
+from torch import nn
 from torch.overrides import TorchFunctionMode
 
 import hsinb
@@ -22,6 +23,9 @@ MODELS = {
     "cbam": hsinb.CBAMCNN(epochs=20, n_components=4, patch=5, width=8, half_precision=False),
     "vit": hsinb.SpectralViT(epochs=20, **VIT),
     "described": hsinb.SpectralViT.preset("described", epochs=20, bands=6, depth=1, width=16),
+    "own": hsinb.PatchClassifier(
+        lambda bands, classes: nn.Sequential(nn.Conv2d(bands, classes, 3), nn.Flatten()), patch=3, epochs=20
+    ),
     "distilled": hsinb.DistilledCNN(epochs=30, teacher=hsinb.SmallCNN(epochs=10)),
 }
 FITTED = {}
@@ -91,7 +95,8 @@ def test_the_same_seed_gives_the_same_weights_and_leaves_torch_alone(model, hole
 
 def test_a_saved_model_gives_the_same_logits_quantised_or_not(model, holed, tmp_path):
     for saved in (model, hsinb.quantise(model)):
-        loaded = hsinb.load_model(hsinb.save_model(saved, tmp_path / "model.hsinb"))
+        path = hsinb.save_model(saved, tmp_path / "model.hsinb")
+        loaded = hsinb.load_model(path, make_module=getattr(model, "make_module", None))
         assert np.array_equal(loaded.decision_function(holed[0]), saved.decision_function(holed[0]), equal_nan=True)
         assert (loaded.predict(holed[0]) == model.predict(holed[0])).mean() > 0.98
 

@@ -122,7 +122,7 @@ def test_the_leaderboard_has_every_classifier():
     public = {name: getattr(hsinb, name) for name in hsinb.__all__}
     names = {name for name, c in public.items() if isinstance(c, type) and issubclass(c, hsinb.SceneClassifier)}
     listed = {method.split(" (")[0] for method in hsinb.load_record("leaderboard")["all_methods"].method}
-    assert names - listed <= {"SceneClassifier", "PerPixel", "NearestLabel", "ImageNetViT"}
+    assert names - listed <= {"SceneClassifier", "PerPixel", "NearestLabel", "ImageNetViT", "PatchClassifier"}
 
 
 def test_the_readme_shows_the_records_with_whole_fields_and_the_clustering_controls():
