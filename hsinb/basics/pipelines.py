@@ -93,6 +93,10 @@ class ScenePipeline(SceneClassifier, _BaseComposition):
         return self._classifier._block
 
     @property
+    def _whole_scene(self) -> bool:  # type: ignore[override]
+        return self._classifier._whole_scene
+
+    @property
     def _lazy_depth(self) -> int:
         return self._classifier._lazy_depth
 

@@ -77,6 +77,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, Any]] = {}  # What each parameter may be, in scikit-learn's notation
     _sharpness: ClassVar[float] = 4  # The power of the distances by which the default probabilities fall
     _reads_order: ClassVar[bool] = False  # Whether the order of a table of spectra is meant to reach the model
+    _whole_scene: ClassVar[bool] = False  # Whether `_scores` needs all of the scene as its one tile
     places_: Sequence[Place] = ()  # Where the training scenes lie in their mosaic, if there were several
     familiar_: Familiar | None = None  # What `novelty` compares with; the earlier model files lack it
 
@@ -264,6 +265,8 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
             lazy=bool(self._lazy_depth),
             block=self._block,
         )
+        if self._whole_scene:
+            tiler = partial(tiler, halo=2**30, tile_size=2**30, lazy=True)
         if not (self.halo and _is_line(scene)):
             return tiler(scene, wanted)
         (rows, cols), step = np.nonzero(wanted), self.halo + 1

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter
 from sklearn.covariance import ledoit_wolf
 from sklearn.utils._param_validation import Options
 from torch import Tensor, nn
@@ -106,7 +107,7 @@ class CEGCN(NetworkClassifier):
     It trains on all pixels of the scene at once, so it is transductive, and refuses more than `MAX_PIXELS` of them.
     """
 
-    STEPS: ClassVar[int] = 120
+    STEPS: ClassVar[int] = 100
     MAX_AREA: ClassVar[int] = 2**40  # One pass serves every pixel
     MAX_PIXELS: ClassVar[int] = 300_000
     _whole_scene: ClassVar[bool] = True
@@ -146,7 +147,8 @@ class CEGCN(NetworkClassifier):
         inputs, places = self.inputs_.project(change(scene.spectra(valid))), np.argwhere(valid)
         guide = np.zeros((*valid.shape, self.discriminants_.shape[1]), np.float32)
         guide[valid] = inputs @ self.discriminants_
-        segments = superpixels(scene, min(self.size, max(len(inputs) / 16, 1)), guide=guide)
+        size = min(self.size, max(len(inputs) / 16, 1))
+        segments = superpixels(scene, size, compactness=1, guide=gaussian_filter(guide, (1, 1, 0)))
         whole = read_pixels(lambda *_: inputs, valid, *places.T, device=device)
         centres, nodes, pairs = (
             torch.as_tensor(array, dtype=torch.long, device=device)

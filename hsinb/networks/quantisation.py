@@ -51,6 +51,7 @@ def load_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> None:
     """Put a model's `weights_`, quantised or not, into a new module."""
     network.load_state_dict({name: torch.tensor(array) for name, array in as_floats(weights).items()})
     for name, layer in list(network.named_modules()):
-        if isinstance(layer, nn.Linear) and f"{name}.weight.scale" in weights and min(layer.weight.shape) >= 128:
+        rounded = f"{name}.weight.scale" in weights
+        if rounded and isinstance(layer, nn.Linear) and layer.bias is not None and min(layer.weight.shape) >= 128:
             stored = (torch.tensor(weights[f"{name}.{part}"]) for part in ("weight", "weight.scale"))
             network.set_submodule(name, Int8Linear(layer, *stored))

@@ -48,13 +48,13 @@ class SpectralFormerEncoder(nn.Module):
 class SpectralFormer(NetworkClassifier):
     """The transformer of Hong et al. (2022), on a much shorter schedule. A published baseline that takes minutes."""
 
-    STEPS: ClassVar[int] = 480
+    STEPS: ClassVar[int] = 500
 
     patch: int = 7  # The side of the window, an odd number: 1 gives the paper's pixel-wise form
     group: int = 3  # More neighbouring bands in a token show it more of the spectrum's local shape
     depth: int = 5  # More blocks can learn more, and take longer; fusion starts at the third
-    batch_size: int = 32
-    learning_rate: float = 2e-3
+    batch_size: int = 16
+    learning_rate: float = 1e-3
     label_smoothing: float = 0
     flips: bool = False
 

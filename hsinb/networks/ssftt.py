@@ -62,7 +62,7 @@ class SSFTT(NetworkClassifier):
     Its principal components come from the whole scene, so it is transductive.
     """
 
-    STEPS: ClassVar[int] = 330
+    STEPS: ClassVar[int] = 250
 
     n_components: int = 30  # More principal components, from 3 up, keep finer detail; those that a scene lacks are 0
     patch: int = 13  # The side of the window, odd and at least 7: wider sees more of the surroundings

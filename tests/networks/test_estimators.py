@@ -23,6 +23,9 @@ MODELS = {
     "cbam": hsinb.CBAMCNN(epochs=20, n_components=4, patch=5, width=8, half_precision=False),
     "vit": hsinb.SpectralViT(epochs=20, **VIT),
     "described": hsinb.SpectralViT.preset("described", epochs=20, bands=6, depth=1, width=16),
+    "ssftt": hsinb.SSFTT(epochs=20, n_components=4, patch=7),
+    "spectralformer": hsinb.SpectralFormer(epochs=10, patch=3, depth=1),
+    "cegcn": hsinb.CEGCN(epochs=15),
     "own": hsinb.PatchClassifier(
         lambda bands, classes: nn.Sequential(nn.Conv2d(bands, classes, 3), nn.Flatten()), patch=3, epochs=20
     ),

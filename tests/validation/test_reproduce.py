@@ -121,7 +121,8 @@ def test_the_results_page_shows_the_records():
 def test_the_leaderboard_has_every_classifier():
     public = {name: getattr(hsinb, name) for name in hsinb.__all__}
     names = {name for name, c in public.items() if isinstance(c, type) and issubclass(c, hsinb.SceneClassifier)}
-    listed = {method.split(" (")[0] for method in hsinb.load_record("leaderboard")["all_methods"].method}
+    tables = hsinb.load_record("leaderboard")["all_methods"], hsinb.load_record("rivals")["scores"]
+    listed = {method.split(" (")[0] for table in tables for method in table.method}
     assert names - listed <= {"SceneClassifier", "PerPixel", "NearestLabel", "ImageNetViT", "PatchClassifier"}
 
 
