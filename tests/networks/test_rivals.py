@@ -73,7 +73,8 @@ def test_with_many_labels_the_discriminants_are_those_of_scikit_learn():
     rng, y = np.random.default_rng(0), np.arange(3000) % 3
     x = rng.normal(size=(3, 5))[y] + rng.normal(size=(3000, 5)) * [1, 2, 0.5, 1, 3]
     ours, theirs = x @ _discriminants(x, y), LinearDiscriminantAnalysis().fit_transform(x, y)
-    assert np.abs(np.corrcoef(ours.T, theirs.T).diagonal(2)).min() > 0.99 and np.allclose(ours.std(axis=0), 1, atol=0.05)
+    assert np.abs(np.corrcoef(ours.T, theirs.T).diagonal(2)).min() > 0.99
+    assert np.allclose(ours.std(axis=0), 1, atol=0.05)
 
 
 def test_cegcn_reads_the_whole_scene_for_one_pixel_even_in_a_pipeline(fields, train):

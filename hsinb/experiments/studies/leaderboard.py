@@ -30,7 +30,7 @@ MAIN = ["SVM", "KernelCRC", "JSaCR", "FPCRC", "SpectralViT", "AutoClassifier"]
 OTHERS = (
     "SRC CRC ProCRC ProbabilisticCRC MultiKernelCRC CRT WRCR NRS JCR SaCR MultiLayerCRC MultiLayerSRC SALJCR "
     "MultiFeatureCRC LearntCRC StackedAutoencoder DeepBeliefNetwork ResNet1D SmallCNN CollaborativeAttention "
-    "DistilledCNN CBAMCNN LightHybridSN HybridSN"
+    "DistilledCNN CBAMCNN LightHybridSN HybridSN SSFTT SpectralFormer CEGCN"
 )
 SAMPLE = 1000
 
