@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--folds", type=int, default=3, metavar="N", help="each costs up to two more fits (default: %(default)s)"
     )
     group.add_argument(
-        "--buffer", type=int, default=4, metavar="PIXELS", help="kept clear around test pixels (default: %(default)s)"
+        "--buffer", type=int, metavar="PIXELS", help="kept clear around test pixels (default: 4, or 0 among points)"
     )
     group.add_argument("--no-score", action="store_true", help="only make the map")
 
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> None:
 
     options.check_output(args, args.labels)
     check_number("--folds", args.folds, 2, whole=True)
-    check_number("--buffer", args.buffer, whole=True)
+    check_number("--buffer", args.buffer or 0, whole=True)
     model = options.apply_settings(classifier_named(args.model), args)
     scene = options.read_cube(args)
     labels = options.read_given_labels(args, scene)

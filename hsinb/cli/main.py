@@ -23,6 +23,7 @@ COMMANDS = {
     "info": "Describe a cube, its labels or a model file",
     "classify": "Fit a classifier to labels, write the map and score it",
     "predict": "Map a cube with a saved model",
+    "suggest": "Write the points most worth labelling next, for a GIS",
     "cluster": "Map a cube into K clusters, with no labels",
     "reproduce": "Rebuild the tables and figures of the book",
     "lab": "Copy the book to a folder and open it in JupyterLab",

@@ -14,6 +14,7 @@ from pathlib import Path
 EXAMPLES = [
     "hsinb reproduce --list",
     "hsinb reproduce leakage --out paper",
+    "hsinb reproduce leaderboard --methods SVM FPCRC",
     "hsinb reproduce --quick             # everything, with few draws",
     "hsinb reproduce --recorded          # the tables and figures of the shipped records, with nothing rerun",
 ]
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--quick", action="store_true", help="few draws and short training: a check, not a result")
     mode.add_argument("--recorded", action="store_true", help="use the shipped records instead of running anything")
+    mode.add_argument("--methods", nargs="+", default=[], metavar="NAME", help="renew only these leaderboard rows")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="processes; -1 for one a core (default: 1)")
     parser.add_argument("--fresh", action="store_true", help="neither reuse nor keep finished runs")
     parser.add_argument("--record-only", action="store_true", help="write the record, but no LaTeX and no figures")
@@ -44,7 +46,7 @@ def _one(name: str, args: argparse.Namespace) -> bool:
         if not args.record_only:
             write_paper(record, folder)
     else:
-        record = reproduce(name, args.out, args.quick, args.jobs, not args.fresh, not args.record_only)
+        record = reproduce(name, args.out, args.quick, args.jobs, not args.fresh, not args.record_only, args.methods)
     about = record.about
     print(f"{name}: wrote {folder} in {time.perf_counter() - start:.0f} s", flush=True)
     if about["runs_reused"] and not args.recorded:

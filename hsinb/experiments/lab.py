@@ -40,6 +40,8 @@ class Lab:
         self.record = Record(name, about={"quick": quick, "data": {}, "not_run": [], "settings": {}, "runs": []})
         self.finished: list[Run] = []
         self.results: str | Path | None = None  # where the records of this batch of experiments go
+        self.methods: list[str] = []  # if any, only these are run, and the other rows come from `earlier`
+        self.earlier: Record | None = None
         self._scenes: dict[str, tuple[Scene, LabelMap]] = {}
 
     def pick(self, full: T, quick: T) -> T:

@@ -9,6 +9,7 @@ __all__ = ['experiments', 'check_names', 'run_experiment', 'write_paper', 'repro
 import ast
 import platform
 import time
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -45,10 +46,15 @@ def run_experiment(
     n_jobs: int = 1,  # This many runs go at once; -1 starts one for each core
     cache: bool | str | Path = True,  # Finished runs are kept in this folder; True uses the user's cache, False none
     results: str | Path | None = None,  # Where to look for other experiments' records, before the shipped ones
+    methods: Sequence[str] = (),  # Run only these methods of the leaderboard, and keep its record's other rows
 ) -> Record:
     """Run one experiment and return its record."""
     module, lab, start = _module(name), Lab(name, quick, n_jobs, cache), time.process_time()
-    lab.results = results
+    lab.results, lab.methods = results, list(methods)
+    if methods:
+        if name != "leaderboard" or quick:
+            raise ValueError("Single methods can be renewed only in a full run of the experiment `leaderboard`.")
+        lab.earlier = load_record(name, results if results and Path(results, name, "record.json").exists() else None)
     module.run(lab)
     lab.record.about |= {
         "description": experiments()[name],
@@ -90,6 +96,7 @@ def reproduce(
     n_jobs: int = 1,  # This many runs go at once; -1 starts one for each core
     cache: bool | str | Path = True,  # Finished runs are kept in this folder; True uses the user's cache, False none
     paper: bool = True,  # False writes only the record
+    methods: Sequence[str] = (),  # Run only these methods of the leaderboard, and keep its record's other rows
 ) -> Record:
     """Run an experiment and write its record, tables and figures."""
     check_names(name)
@@ -98,7 +105,7 @@ def reproduce(
     earlier = load_record(name, out) if (folder / "record.json").is_file() else None
     if quick and earlier and not earlier.about["quick"]:
         raise ValueError(f"{folder} holds a full run, which a quick one would replace. Choose another folder.")
-    record = run_experiment(name, quick, n_jobs, cache, out)
+    record = run_experiment(name, quick, n_jobs, cache, out, methods)
     record.save(folder)
     for table in earlier.tables.keys() - record.tables.keys() if earlier else ():
         for suffix in ("csv", "tex", "html"):

@@ -23,7 +23,7 @@ from ..core.labels import LabelMap, map_of
 from ..core.mosaic import labelled_scenes, mosaic, scene_numbers
 from ..core.scene import Scene, SceneLike
 from ..core.threads import progress
-from .folds import Fold, choose_folds, ground_folds, ground_groups
+from .folds import Fold, are_points, choose_folds, ground_folds, ground_groups
 from .runs import scene_model
 from .uncertainty import Interval, interval_of
 
@@ -150,12 +150,12 @@ def score_map(
     scene: SceneLike | Sequence[SceneLike],  # The scene that is mapped; given a list, new ground is another scene
     labels: ArrayLike | Sequence[ArrayLike],  # All of its labels, or a list with those of each scene
     n_folds: int = 3,  # Each fold costs a fit, and more train on more labels. Polygons and clumps get one fewer
-    buffer: int = 4,  # Every test pixel is further than this from every training pixel, if the labels allow it
+    buffer: int | None = None,  # No training pixel is this near a test pixel; by default 4, or 0 among scattered points
     random_state: int | None = 0,  # Another seed deals the blocks, polygons or clumps into other folds
 ) -> MapScore:
     """How right the map is that `model` makes from all of `labels`: among those labels, and on new ground."""
     check_number("n_folds", n_folds, 2, whole=True)
-    check_number("buffer", buffer, whole=True)
+    check_number("buffer", buffer or 0, whole=True)
     pairs, model = labelled_scenes(scene, labels), scene_model(model)
     whole, known, places = mosaic(pairs, 160, apart=True) if len(pairs) > 1 else (*pairs[0], [])
     if (whole.check_mask(known, "The label map") & ~whole.valid).any():
@@ -169,7 +169,8 @@ def score_map(
         predicted, nearest = ([result["predicted"] for result in results] for results in (own, control))
         return _estimate(known, folds, groups, protocol, predicted, nearest), own[0]["transductive"]
 
-    folds, protocol, gap = choose_folds(known, n_folds, buffer, random_state)
+    near_buffer, buffer = (0 if are_points(known) else 4, 4) if buffer is None else (buffer, buffer)
+    folds, protocol, gap = choose_folds(known, n_folds, near_buffer, random_state)
     near, transductive = run(folds, fold_groups(known, 0, block_side(known))[0], protocol)
     far = None
     if places:
@@ -183,4 +184,4 @@ def score_map(
         if folds := ground_folds(known, groups, max(n_folds - 1, 2), buffer, random_state):
             far, _ = run(folds, groups, f"whole {unit} held out" + (f", buffer {buffer}" if buffer else ""))
     name = printed_name(type(model).__name__, transductive)
-    return MapScore(name, near, far, list(_cautions(near, far, unit, gap < buffer)))
+    return MapScore(name, near, far, list(_cautions(near, far, unit, gap < near_buffer)))

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline
@@ -24,7 +23,7 @@ from sklearn.pipeline import Pipeline
 from ..basics.baselines import CONTROL, NearestLabel, PerPixel
 from ..basics.runs import Job, Result, Run, fit_and_score, fresh_copy
 from ..core.checksums import labels_checksum, model_checksum, scene_checksum
-from ..core.labels import as_labels
+from ..core.labels import LabelMap, as_labels
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import progress
 from ..core.workers import on_workers
@@ -100,8 +99,8 @@ def _resumed(jobs: list[Job], n_jobs: int, folder: Path | None) -> list[Result]:
 class OverlaidControl(NearestLabel):
     """The control, which on a second scene goes by row and column as if one scene lay on the other."""
 
-    def _best(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
-        return super()._best(tile, rows, cols, True)
+    def predict(self, scene: SceneLike, *, where: ArrayLike | None = None, **_: Any) -> LabelMap:
+        return super().predict(scene, where=where, same_site=True, recalibrate=False)
 
 
 def named_models(models: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from shapely import box
 
 import hsinb
 from hsinb.basics.splits import distance_to
-from hsinb.cli import classify, info, predict
+from hsinb.cli import classify, info, predict, suggest
 from hsinb.cli.main import build_parser, main
 from hsinb.validation.folds import choose_folds
 
@@ -91,7 +91,7 @@ def test_errors_are_one_line_and_change_nothing(run, tmp_path, cube, line, messa
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-@pytest.mark.parametrize("command", [info, classify, predict])
+@pytest.mark.parametrize("command", [info, classify, predict, suggest])
 def test_the_examples_parse(command):
     for example in command.EXAMPLES:
         words = example.split()[1:]
@@ -115,7 +115,7 @@ def test_folds_keep_the_buffer_that_they_name(fields, kind):
     assert len(set(tested)) == len(tested) >= 2 / 3 * (labels > 0).sum() and (f"buffer {gap}" in protocol) == (gap > 0)
     for train, test in folds:
         assert distance_to(np.isin(np.arange(labels.size), train).reshape(labels.shape)).flat[test].min() > gap
-    report = hsinb.score_map(hsinb.CRC(), fields[0], labels)
+    report = hsinb.score_map(hsinb.CRC(), fields[0], labels, 5, 4)
     assert report.scores.oa > 0.9 and ("optimistic" in repr(report)) == (gap < 4) and (kind != "clumps" or gap < 4)
 
 
@@ -139,3 +139,26 @@ def test_potsdam_from_the_command_line(shared, tmp_path, capsys):
     with rasterio.open(cube) as source, rasterio.open(tmp_path / "m.tif") as found:
         assert (found.crs, found.transform, found.shape) == (source.crs, source.transform, source.shape)
         assert np.array_equal(found.read_masks(1), source.read_masks(1))
+
+
+@pytest.mark.parametrize("name", ["visit.gpkg", "visit.geojson", "visit.csv"])
+def test_suggested_points_lie_on_their_pixels_and_are_never_replaced(run, placed, vector, name):
+    import pandas as pd
+    import pyogrio.raw
+    import shapely
+
+    vector([box(0, 0, 32, 14)], "north.gpkg")
+    line = f"suggest c.hdr -l f.gpkg -o {name} -n 5 -m svm --where north.gpkg"
+    assert run(line)[0] == 0
+    if name.endswith("csv"):
+        x, y, rows, cols = pd.read_csv(name)[["x", "y", "row", "col"]].to_numpy().T
+        pd.read_csv(name).assign(**{"class": list("aabbb")}).to_csv("filled.csv", index=False)
+        assert np.array_equal(np.nonzero(hsinb.read_labels("filled.csv", placed[0]))[0], np.sort(rows))
+    else:
+        info, _, points, (_, rows, cols, _) = pyogrio.raw.read(name)
+        x, y = shapely.get_coordinates(shapely.from_wkb(points)).T
+        assert info["crs"] == "EPSG:32616"
+    assert np.array_equal(rasterio.transform.rowcol(placed[0].transform, x, y), [rows, cols])
+    assert len(rows) == 5 and rows.max() < 14
+    assert not hsinb.read_labels("f.gpkg", placed[0])[rows.astype(int), cols.astype(int)].any()
+    assert "exists already" in run(line)[2]

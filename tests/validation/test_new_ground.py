@@ -65,6 +65,7 @@ def test_a_model_that_only_remembers_fields_is_found_out_on_new_ground(kind):
     report = hsinb.score_map(KNeighborsClassifier(1), cube, hsinb.LabelMap(ids, fields=numbers))
     assert report.scores.oa > 0.8 and report.new_ground.oa < 0.7
     assert ("polygons" if kind == "polygons" else "clumps") in report.new_ground.protocol
+    assert ("buffer" in report.scores.protocol) == (kind == "polygons")
     assert report.far.interval.low < 0.5 < report.far.interval.high < report.scores.oa
 
 
