@@ -2121,6 +2121,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                          'hsinb/perception/components.py'),
                                              'hsinb.perception.components.Components.__init__': ( 'library/perception/components.html#components.__init__',
                                                                                                   'hsinb/perception/components.py'),
+                                             'hsinb.perception.components.Components._checked': ( 'library/perception/components.html#components._checked',
+                                                                                                  'hsinb/perception/components.py'),
                                              'hsinb.perception.components.Components._count': ( 'library/perception/components.html#components._count',
                                                                                                 'hsinb/perception/components.py'),
                                              'hsinb.perception.components.Components.fit': ( 'library/perception/components.html#components.fit',

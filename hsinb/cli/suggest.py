@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = "the points to write: .gpkg, .geojson or .csv"
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="POINTS", help=kinds)
     parser.add_argument("-n", "--count", type=int, default=16, metavar="N", help="how many (default: %(default)s)")
-    parser.add_argument("--where", type=Path, metavar="FILE", help="suggest only inside these polygons, or this mask")
+    parser.add_argument("--where", type=Path, metavar="FILE", help="suggest only where this label file is not 0")
     parser.add_argument("-m", "--model", default=classify.DEFAULT_MODEL, metavar="NAME", help="as in hsinb classify")
     options.add_settings(parser)
 

@@ -104,11 +104,15 @@ class Components(BaseEstimator):
         self.n_components, self.method, self.whiten, self.max_pixels = n_components, method, whiten, max_pixels
         self.shrinkage, self.lag = shrinkage, lag
 
-    def fit(self, scene: SceneLike, y: None = None) -> Self:
-        """Learn the components from a fixed sample of the scene's valid pixels, leaving out any outliers."""
+    def _checked(self, scene: SceneLike) -> Scene:
         self._validate_params()
         if not (scene := as_scene(scene)).valid.any():
             raise ValueError("The scene has no pixel with data.")
+        return scene
+
+    def fit(self, scene: SceneLike, y: None = None) -> Self:
+        """Learn the components from a fixed sample of the scene's valid pixels, leaving out any outliers."""
+        scene = self._checked(scene)
         spectra, beside = neighbour_pairs(scene, self.max_pixels, self.lag)
         sparse = len(spectra) < min(self.max_pixels, scene.valid.sum())  # many pixels have no neighbour
         if not (usual := inliers(spectra) & inliers(beside)).all():

@@ -147,7 +147,7 @@ def test_suggested_points_lie_on_their_pixels_and_are_never_replaced(run, placed
     import pyogrio.raw
     import shapely
 
-    vector([box(0, 0, 32, 14)], "north.gpkg")
+    vector([box(0, 0, 32, 14)], "north.gpkg", label=["reachable"])
     line = f"suggest c.hdr -l f.gpkg -o {name} -n 5 -m svm --where north.gpkg"
     assert run(line)[0] == 0
     if name.endswith("csv"):
