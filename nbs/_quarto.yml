@@ -10,6 +10,7 @@ website:
   search:
     location: sidebar
     type: textbox
+    collapse-after: 1
   sidebar:
     style: docked
     collapse-level: 1

@@ -80,3 +80,10 @@ def test_folds_and_references_are_current(path):
     fresh.cells = deepcopy(cells(path))
     apply_conventions(fresh)
     assert fresh.cells == cells(path), f"python run.py refresh {path.relative_to(ROOT)}"
+
+
+@illustrated
+def test_a_widget_leaves_a_still(path):
+    widget = re.compile(r"(?m)^(@?interact|hsinb\.(\w+Explorer|CRCInspector|Labeller))\(")
+    live = [cell for cell in cells(path) if cell.cell_type == "code" and widget.search(cell.source)]
+    assert not [cell.source for cell in live if STILL not in str(cell.outputs)]

@@ -5,6 +5,11 @@ window.addEventListener("load", async () => {
     table.replaceWith(frame);
     frame.append(table);
   }
+  for (const cell of document.querySelectorAll("main table:not(.parameters) td")) {
+    const length = cell.textContent.trim().length; // a figure stays on one line, and a sentence gets room
+    if (length <= 12) cell.style.whiteSpace = "nowrap";
+    if (length > 40) cell.style.minWidth = "13em";
+  }
   const boxes = new Set(document.querySelectorAll("main :is(.table-frame, .katex-display, div.sourceCode, .cell-output pre)"));
   for (const formula of document.querySelectorAll("main .math.inline")) {
     boxes.add(formula.closest("p, li") ?? formula.parentElement);
