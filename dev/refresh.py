@@ -7,11 +7,12 @@ import nbformat
 from chapters import apply_conventions
 from common import run
 from nbclient import NotebookClient
-from widget_output import with_stills
+from widget_output import watch_widgets, with_stills
 
 
 def rerun(path: Path) -> None:
     """Run a notebook in a fresh kernel, and save its outputs, with a still for each widget."""
+    watch_widgets()
     notebook = nbformat.read(path, as_version=4)
     resources = {"metadata": {"path": path.parent}}
     NotebookClient(notebook, resources=resources, timeout=300, record_timing=False).execute()

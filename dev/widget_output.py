@@ -1,7 +1,4 @@
-"""Stills in the place of widgets. Importing this changes how nbclient treats what a slider draws.
-
-`check.py` loads it as a pytest plugin.
-"""
+"""Stills in the place of widgets. `check.py` also loads this as a pytest plugin, so that a slider's error fails."""
 
 import io
 from base64 import b64decode, b64encode
@@ -54,4 +51,9 @@ def with_stills(outputs: list[NotebookNode]) -> list[NotebookNode]:
     return kept + [new_output("display_data", data) for data in stills + note]
 
 
-nbclient.client.OutputWidget = CheckedOutput  # type: ignore[misc]
+def watch_widgets() -> None:
+    """Change how nbclient treats what a slider draws, for the rest of this process."""
+    nbclient.client.OutputWidget = CheckedOutput  # type: ignore[misc]
+
+
+pytest_configure = watch_widgets
