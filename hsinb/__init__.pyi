@@ -46,9 +46,11 @@ from .fpcrc.tikhonov import CRT as CRT
 from .fpcrc.tikhonov import JCR as JCR
 from .fpcrc.tikhonov import NRS as NRS
 from .fpcrc.tikhonov import WRCR as WRCR
+from .io.certainty_files import write_certainty as write_certainty
 from .io.label_files import read_labels as read_labels
 from .io.model_files import load_model as load_model
 from .io.model_files import save_model as save_model
+from .io.point_files import write_points as write_points
 from .io.scene_files import read_library as read_library
 from .io.scene_files import read_scene as read_scene
 from .io.writers import write_map as write_map
@@ -72,10 +74,13 @@ from .networks.spectrum_classifiers import StackedAutoencoder as StackedAutoenco
 from .networks.ssftt import SSFTT as SSFTT
 from .networks.transfer import ImageNetViT as ImageNetViT
 from .perception.pretreatment import SNV as SNV
+from .validation.areas import draw_sample as draw_sample
+from .validation.areas import estimate_areas as estimate_areas
 from .validation.comparison import compare as compare
 from .validation.comparison import paper_table as paper_table
 from .validation.map_score import score_map as score_map
 from .validation.suggestions import suggest_labels as suggest_labels
+from .validation.report import write_report as write_report
 from .validation.transfer import new_ground_split as new_ground_split
 from .validation.transfer import second_scene as second_scene
 from .validation.windowed import lda_baseline as lda_baseline

@@ -54,10 +54,10 @@ def band_numbers(text: str) -> list[int]:
 
 def add_cube(parser: argparse.ArgumentParser, **positional: Any) -> None:
     """Add the CUBE argument and the options for reading it."""
-    default: dict[str, Any] = {"metavar": "CUBE", "help": "ENVI header or data, GeoTIFF, ERDAS, .mat, .npy or .npz"}
+    default: dict[str, Any] = {"metavar": "CUBE", "help": "ENVI, GeoTIFF, HDF5, NetCDF, .mat, .npy or a product"}
     parser.add_argument("cube", type=Path, **default | positional)
     group = parser.add_argument_group("reading the cube")
-    group.add_argument("--variable", metavar="NAME", help="which array of a .mat or .npz file")
+    group.add_argument("--variable", metavar="NAME", help="which array of a .mat, .npz, HDF5 or NetCDF file")
     group.add_argument("--wavelengths", type=Path, metavar="FILE", help="a text file of band centres in nm or µm")
     group.add_argument("--no-data", type=float, metavar="VALUE", help="the stored value that means no data")
     group.add_argument("--drop-bands", type=band_numbers, default=[], metavar="LIST", help="from 1, such as 1,104-108")
@@ -80,10 +80,12 @@ def read_cube(args: argparse.Namespace, show: bool = True) -> "Scene":
     return scene
 
 
-def add_labels(parser: argparse.ArgumentParser, purpose: str, required: bool = False) -> None:
+def add_labels(parser: argparse.ArgumentParser, purpose: str, required: bool = False, **more: Any) -> None:
     """Add --labels and the options for reading them."""
     kinds = "a raster, polygons or points, ENVI ROI XML, or a CSV"
-    parser.add_argument("-l", "--labels", type=Path, required=required, metavar="FILE", help=f"{purpose}: {kinds}")
+    parser.add_argument(
+        "-l", "--labels", type=Path, required=required, metavar="FILE", help=f"{purpose}: {kinds}", **more
+    )
     group = parser.add_argument_group("reading the labels")
     group.add_argument("--field", metavar="NAME", help="the field or column that holds the class")
     group.add_argument("--layer", metavar="NAME", help="which layer of a GeoPackage")
@@ -111,8 +113,10 @@ def add_dask(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dask", metavar="ADDRESS", help="a Dask scheduler whose workers compute the tiles")
 
 
-def add_output(parser: argparse.ArgumentParser) -> None:
-    kinds = "the map to write: .tif, .png, or .hdr or .img for ENVI"
+def add_output(parser: argparse.ArgumentParser, several: bool = False) -> None:
+    kinds = "the map to write: .tif, .png, or .hdr or .img for ENVI" + (
+        "; for several cubes, a folder" if several else ""
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MAP", help=kinds)
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import rasterio
 from scipy.io import savemat
@@ -143,7 +144,6 @@ def test_potsdam_from_the_command_line(shared, tmp_path, capsys):
 
 @pytest.mark.parametrize("name", ["visit.gpkg", "visit.geojson", "visit.csv"])
 def test_suggested_points_lie_on_their_pixels_and_are_never_replaced(run, placed, vector, name):
-    import pandas as pd
     import pyogrio.raw
     import shapely
 
@@ -162,3 +162,62 @@ def test_suggested_points_lie_on_their_pixels_and_are_never_replaced(run, placed
     assert len(rows) == 5 and rows.max() < 14
     assert not hsinb.read_labels("f.gpkg", placed[0])[rows.astype(int), cols.astype(int)].any()
     assert "exists already" in run(line)[2]
+
+
+def test_a_folder_goes_on_past_a_bad_file_and_resumes(run, tmp_path, placed):
+    run("classify c.hdr -l f.gpkg -o map.tif -m lda --no-score --save-model m")
+    (tmp_path / "in").mkdir()
+    for name in ("a.tif", "b.hdr", "c.hdr", "c.tif"):
+        hsinb.write_scene(f"in/{name}", placed[0])
+    (tmp_path / "in/b.img").write_bytes(b"cut short")
+    line = "predict m in -o out --confidence sure.tif --resume"
+    status, out, err = run(line)
+    assert status == 1 and "3 mapped, 0 done before, 1 failed" in out and "Not mapped: b.img" in err
+    assert np.array_equal(hsinb.read_labels("out/in_c.tif.tif"), hsinb.read_labels("map.tif"))
+    hsinb.write_scene("in/b.hdr", placed[0])
+    (tmp_path / "out/a_sure.tif").unlink()
+    status, out, _ = run(line)
+    assert status == 0 and "2 mapped, 2 done before, 0 failed" in out and (tmp_path / "out/a_sure.tif").exists()
+    run("classify c.hdr -l f.gpkg -o map.tif -m crc --no-score --save-model m")
+    assert "4 mapped" in run(line)[1] and "0 mapped" in run(line)[1] and "4 mapped" in run(line + " --unknown")[1]
+    assert "another folder" in run("predict m in -o in")[2] and "names a folder" in run("predict m in -o x.tif")[2]
+
+
+def test_several_cubes_are_each_mapped_and_left_out(run, tmp_path, placed):
+    scene, labels = placed
+    hsinb.write_map("d_labels.tif", labels[2:][::-1])
+    hsinb.write_scene("d.tif", hsinb.Scene(scene.cube[2:][::-1], scene.wavelengths))
+    status, out, _ = run("classify c.hdr d.tif -l f.gpkg d_labels.tif -o maps -m lda --report r.html")
+    assert status == 0 and "whole scenes held out" in out
+    assert hsinb.evaluate(hsinb.read_labels("maps/d.tif"), labels[2:][::-1]).oa > 0.9
+    assert "whole scenes held out" in (tmp_path / "maps/c_r.html").read_text(encoding="utf-8")
+    assert run("classify -l f.gpkg c.hdr -o one.tif -m lda --no-score")[0] == 0
+    assert "one for each" in run("classify c.hdr -l f.gpkg d_labels.tif -o one.tif")[2]
+
+
+def test_a_checked_sample_gives_the_report_its_margins(run, tmp_path, placed):
+    run("classify c.hdr -l f.gpkg -o map.tif -m lda --save-model m --report a.html --sample s.csv --per-class 9")
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert all(text in page for text in ("Among the labels", "On new ground", "ENVI BIP", "field crop", "numpy"))
+    points = pd.read_csv("s.csv")
+    points["class"] = [placed[1].names[i] for i in placed[1][points["row"], points["col"]]]
+    points.to_csv("s.csv", index=False)
+    assert run("predict m c.hdr -o map.tif --reference s.csv --report b.html")[0] == 0
+    areas = pd.read_csv("b_areas.csv")
+    assert areas["Sample"].tolist() == [9] * 4 and areas["± (ha)"].notna().all() and "± (ha)" not in page
+    assert areas["Estimated (ha)"].sum() == pytest.approx(0.04 * placed[0].valid.sum())
+    assert "exists already" in run("predict m c.hdr -o map.tif --sample s.csv")[2]
+    assert "different names" in run("predict m c.hdr -o map.tif --novelty map.tif")[2]
+
+
+def test_certainty_is_written_tile_by_tile_on_the_scene_s_grid(placed, tmp_path, monkeypatch):
+    scene, model = placed[0], hsinb.lda_baseline().fit(*placed)
+    expected = {"confidence": model.confidence, "probabilities": model.predict_proba, "novelty": model.novelty}
+    expected = {kind: np.atleast_3d(method(scene)) for kind, method in expected.items()}
+    monkeypatch.setattr("hsinb.core.tiles.TILE_VALUES", 128 * 100)
+    hsinb.write_certainty(model, scene, **{kind: tmp_path / f"{kind}.tif" for kind in expected})
+    for kind, values in expected.items():
+        with rasterio.open(tmp_path / f"{kind}.tif") as raster:
+            np.testing.assert_allclose(raster.read().transpose(1, 2, 0), values, rtol=1e-3, atol=1e-5)
+            assert (raster.crs, raster.transform) == (scene.crs, scene.transform)
+            assert raster.descriptions == (tuple(placed[1].names.values()) if kind == "probabilities" else (kind,))
