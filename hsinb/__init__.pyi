@@ -79,8 +79,8 @@ from .validation.areas import estimate_areas as estimate_areas
 from .validation.comparison import compare as compare
 from .validation.comparison import paper_table as paper_table
 from .validation.map_score import score_map as score_map
-from .validation.suggestions import suggest_labels as suggest_labels
 from .validation.report import write_report as write_report
+from .validation.suggestions import suggest_labels as suggest_labels
 from .validation.transfer import new_ground_split as new_ground_split
 from .validation.transfer import second_scene as second_scene
 from .validation.windowed import lda_baseline as lda_baseline

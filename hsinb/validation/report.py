@@ -104,7 +104,7 @@ def _picture(classes: LabelMap) -> Iterator[str]:
     yield f'<div class="map"><img alt="The class map, in the colours of the legend" src="{source}"><ul>'
     for i in classes.classes.tolist():
         colour = bytes((255 * colour_image(classes.like([[i]]))).round().astype(np.uint8).ravel()).hex()
-        yield f'<li><span class="swatch" style="background: #{colour}"></span> {i} {escape(classes.names[i])}</li>'
+        yield f'<li><span class="swatch" style="background: #{colour}"></span> {i}: {escape(classes.names[i])}</li>'
     yield "</ul></div>"
     yield _text("White is no data." + (f" The picture shows one row and column in {step}." if step > 1 else ""))
 
@@ -144,7 +144,8 @@ def _area_caption(areas: pd.DataFrame) -> str:
         )
     return (
         f"Estimated after Olofsson et al. (2014) from a probability sample of {areas['sample'].sum():,} pixels, with "
-        f"95% margins. The whole map is {areas.attrs['oa']:.1%} ± {areas.attrs['oa_margin']:.1%} right."
+        f"95% margins. The whole map is {areas.attrs['oa']:.1%} ± {areas.attrs['oa_margin']:.1%} right. "
+        "A margin is too narrow where the sample shows few errors or none."
     )
 
 # %% ../../nbs/library/validation/report.ipynb #2a2ced30
