@@ -38,7 +38,7 @@ def write_emit(folder: Path, cube: np.ndarray, nm: np.ndarray, **storage: Any) -
     inside, good = np.isfinite(cube).all(axis=2), ~((abs(nm - 1392.5) <= 52.5) | (abs(nm - 1872.5) <= 82.5))
     with h5py.File(path := folder / "EMIT_L2A_RFL_001_20220827T060753_2223904_013.nc", "w") as file:
         swath = np.rot90(np.where(good, np.nan_to_num(cube, nan=0.5), -0.01)).astype(np.float32)
-        file.create_dataset("reflectance", data=swath, **storage).attrs["_FillValue"] = np.float32([-9999])
+        file.create_dataset("reflectance", data=swath, **storage).attrs["_FillValue"] = np.array([-9999], np.float32)
         for dim, name in zip(file["reflectance"].dims, ("downtrack", "crosstrack", "bands")):
             dim.label = name
         file["location/glt_y"] = np.where(inside, cube.shape[1] - cols, 0).astype(np.int32)
@@ -90,7 +90,11 @@ def write_desis(folder: Path, cube: np.ndarray, nm: np.ndarray) -> Path:
     name = "DESIS-HSI-L2A-DT1203190212_025-20191203T021128-V0210"
     _write_image(folder / name / f"{name}-SPECTRAL_IMAGE.tif", cube)
     keys = dict(zip(("lines", "samples", "bands"), cube.shape)) | {"file type": "TIFF", "data ignore value": -32768}
-    lists = {"wavelength": nm, "data gain values": [0.0001] * len(nm), "data offset values": [0] * len(nm)}
+    lists: dict[str, Any] = {
+        "wavelength": nm,
+        "data gain values": [0.0001] * len(nm),
+        "data offset values": [0] * len(nm),
+    }
     keys |= {key: "{" + ", ".join(map(str, values)) + "}" for key, values in lists.items()}
     (folder / name / f"{name}-SPECTRAL_IMAGE.hdr").write_text(
         "ENVI\n" + "".join(f"{k} = {v}\n" for k, v in keys.items())

@@ -116,15 +116,15 @@ def run(args: argparse.Namespace) -> None:
     taken = [file for job, scene in zip(jobs, scenes) for file in outputs.check(job, scene, *inputs)]
     if args.save_model and writable(args.save_model, [*inputs, *filter(None, [args.reference])]) in taken:
         raise ValueError("The map and the model need different names.")
-    given = (scenes, labels) if len(jobs) > 1 else (scenes[0], labels[0])
+    scene, train = (scenes, labels) if len(jobs) > 1 else (scenes[0], labels[0])
     with outputs.noting(notes):
-        model.fit(*given)
-    maps = [outputs.write_maps(job, model, scene, notes) for job, scene in zip(jobs, scenes)]
+        model.fit(scene, train)
+    maps = [outputs.write_maps(job, model, each, notes) for job, each in zip(jobs, scenes)]
     if args.save_model:
         print(f"Wrote {hsinb.save_model(model, args.save_model)}", flush=True)
     if not args.no_score:
         try:
-            print(score := hsinb.score_map(model, *given, max(args.folds, len(jobs)), args.buffer, args.seed))
+            print(score := hsinb.score_map(model, scene, train, max(args.folds, len(jobs)), args.buffer, args.seed))
         except ValueError as error:
             notes.append(f"The map has no score. {error}")
             print(notes[-1])

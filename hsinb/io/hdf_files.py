@@ -178,6 +178,7 @@ def open_cf(path: Path, variables: dict[str, Variable], name: str) -> Stored:
     if y and str(y.attrs.get("units")).lower().startswith(("degrees_n", "degree_n")):
         about_grid.append({"crs": "EPSG:4326"})
     metres = 1000.0 if y and y.attrs.get("units") == "km" else 1.0
-    stored.crs, stored.transform = grid_place(*(axis and axis.values * metres for axis in (y, x)), about_grid)
+    down, across = (axis and axis.values * metres for axis in (y, x))
+    stored.crs, stored.transform = grid_place(down, across, about_grid)
     stored.notes += [note] if note else []
     return stored

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.atomic import atomic, writable
-from ..core.scene import Scene
+from ..core.paths import PathLike
+from ..core.scene import Scene, as_scene
 
 DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON", ".csv": None}
 
@@ -28,9 +29,13 @@ def check_points_file(path: Path, scene: Scene) -> None:
         raise ValueError(f"{path.name} exists already, and may hold labels. Choose another name.")
 
 
-def write_points(path: Path, pixels: np.ndarray, scene: Scene) -> None:
-    """Write the centres of the (pixels, 2) rows and columns, with their rank. The name's ending sets the format."""
-    check_points_file(path, scene)
+def write_points(
+    path: PathLike,  # A new `.gpkg`, `.geojson` or `.csv` file
+    pixels: np.ndarray,  # The (pixels, 2) rows and columns, from `suggest_labels` or `draw_sample`
+    scene: Scene,  # Gives the map coordinates
+) -> Path:
+    """Write the centres of pixels as points for a GIS, numbered in their order, with an empty `class` to fill in."""
+    check_points_file(path := Path(path), scene := as_scene(scene))
     table = pd.DataFrame({"rank": np.arange(1, len(pixels) + 1), "row": pixels[:, 0], "col": pixels[:, 1], "class": ""})
     if scene.transform is not None:
         x, y = scene.transform @ (pixels[:, 1] + 0.5, pixels[:, 0] + 0.5)
@@ -46,3 +51,4 @@ def write_points(path: Path, pixels: np.ndarray, scene: Scene) -> None:
         (table if scene.transform is None else table.assign(x=x, y=y)).to_csv(content, index=False)
     with atomic(path) as (draft,):
         draft.write_bytes(content.getvalue())
+    return path
