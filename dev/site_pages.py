@@ -66,7 +66,7 @@ class Pages:
                 self._add_text(page, self._prose(path.read_text(encoding="utf-8"), path))
             elif module := self._add_notebook(path):
                 modules[f"hsinb.{module}"] = page
-        self.chapters = {name: page for name in self.anchors if (page := self._chapter_of(name))}
+        self.chapters = {name: chapter for name in self.anchors if (chapter := self._chapter_of(name))}
         for page, text in api_pages(modules, self.chapters, self.titles).items():
             self._add_text(page, text)
         for name in ("_quarto.yml", "site.scss"):
