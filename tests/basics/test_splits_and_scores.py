@@ -26,6 +26,7 @@ def test_a_buffer_keeps_test_pixels_away(pines, make, seed, buffer):
     train, test = split = make(labels, buffer=buffer, random_state=seed)
     assert gap(train, test) > buffer and split.seen(2 * buffer + 1) == 0
     assert np.array_equal(train.classes, labels.classes) and (test == labels)[test > 0].all()
+    assert np.array_equal(test > 0, (labels > 0) & (distance_to(train) > buffer))
     assert split.lost == ((labels > 0) & (train == 0) & (test == 0)).sum()
 
 
@@ -51,7 +52,8 @@ def test_random_splits_have_the_published_sizes_and_repeat(pines):
 def test_folds_test_every_pixel_once(pines):
     folds = hsinb.spatial_folds(pines[1], random_state=0)
     assert np.array_equal(sum(test for _, test in folds), pines[1])
-    assert min(gap(train[::3], test[::3]) for train, test in folds) > 1
+    for train, test in folds:
+        assert np.array_equal(train > 0, (pines[1] > 0) & (distance_to(test) > 4))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter
+from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 
 import hsinb
@@ -69,6 +70,54 @@ def test_unsmoothed_probabilities_are_kernel_ridge_on_indicators(crop):
     assert np.allclose(found, shares / shares.sum(axis=1, keepdims=True), atol=1e-4)
 
 
+def test_kernel_residuals_are_distances_between_explicit_features():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((13, 5)), np.arange(12) // 4
+    Z = (X - X[:12].mean(axis=0)) / X[:12].std(axis=0)
+    distances = cdist(Z, Z, "sqeuclidean")
+    *atoms, pixel = np.linalg.cholesky(np.exp(-2.5 * distances / distances[:12, :12].mean()))
+    D = np.transpose(atoms)
+    a = np.linalg.solve(D.T @ D + 0.2 * np.eye(12), D.T @ pixel)
+    expected = [np.linalg.norm(pixel - D[:, y == c] @ a[y == c]) for c in range(3)]
+    assert np.allclose(-hsinb.KernelCRCClassifier(0.2, 2.5).fit(X[:12], y).class_scores(X[12:]), expected)
+
+
+def test_smoothed_probabilities_solve_the_edge_aware_graph(fields):
+    scene, labels = hsinb.Scene(fields[0].cube[9:19, 11:21]), fields[1][9:19, 11:21]
+    train = hsinb.random_split(labels, per_class=3, random_state=0).train
+    model, places = hsinb.ProbabilisticCRC(g=0.3).fit(scene, train), np.argwhere(scene.valid)
+    Z = scene.spectra() / scene.spectra(train).std(axis=0)
+    W = np.where(cdist(places, places, "chebyshev") == 1, np.exp(-cdist(Z, Z, "sqeuclidean") / model.typical_), 0)
+    alone = scores(hsinb.ProbabilisticCRC(g=1e9), scene, train).reshape(100, -1)
+    expected = 0.3 * np.linalg.solve(np.diag(W.sum(axis=1) + 0.3) - W, alone)
+    assert np.allclose(model.decision_function(scene).reshape(100, -1), expected, atol=1e-3)
+
+
+@pytest.fixture
+def patch(fields):
+    """A scene whose labels are one solid patch, so that their spacing is 1, and a pixel three steps from it."""
+    train = fields[1].only(np.pad(np.ones((4, 4)), [(12, 12), (14, 14)]))
+    return fields[0], train, (13, 20)
+
+
+def test_sacr_penalises_spectral_distance_and_position(patch):
+    scene, train, pixel = patch
+    model = hsinb.SaCR(0.2, 5, c=3).fit(scene, train)
+    X, y = scene.at(*model.positions_.T), scene.cube[pixel]
+    gaps = (np.abs(model.positions_ - pixel) ** 3).sum(axis=1)
+    expected = 0.2 * ((X - y) ** 2).sum(axis=1) / X.max() ** 2 + 5 * gaps / gaps.max()
+    assert np.allclose(model.explain(scene, *pixel).penalties, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("reach", "fade"), [(None, 1), (3, np.exp(-1)), (6, np.exp(-1 / 16)), (1, 0)])
+def test_fpcrc_adds_a_pearson_bias_and_a_fading_position_bias(patch, reach, fade):
+    scene, train, pixel = patch
+    model = hsinb.FPCRC(0.2, 5, power=2, c=3, reach=reach).fit(scene, train)
+    coding, away = model.explain(scene, *pixel), np.hypot(*(model.positions_ - pixel).T)
+    r = np.corrcoef(coding.spectrum, model.atoms_)[0, 1:]
+    assert np.allclose(coding.penalties, 0.2 * (1 - r) ** 2 + 5 * fade * (away / away.max()) ** 3, atol=1e-4)
+
+
 def test_procrc_minimises_its_cost(crop):
     scene, train, _ = crop
     fitted = hsinb.ProCRCClassifier(lam=0.01, g=0.5).fit(scene.spectra(train), train[train > 0])
@@ -97,12 +146,25 @@ def test_superpixel_features_do_not_depend_on_tiles(fields):
     assert np.allclose(model.decision_function(scene, where=right)[right], model.decision_function(scene)[right])
 
 
+METHODS = "CRC SRC KernelCRC ProCRC ProbabilisticCRC MultiKernelCRC MultiFeatureCRC MultiLayerCRC MultiLayerSRC"
+METHODS += " CRT NRS JCR WRCR SaCR JSaCR FPCRC SALJCR"
+
+
+@pytest.mark.parametrize("name", METHODS.split())
+def test_every_setting_refuses_a_negative_number_and_nan_by_name(name, crop):
+    model = getattr(hsinb, name)
+    for setting in model().get_params():
+        for value in (-1, np.nan):
+            with pytest.raises(ValueError, match=f"'{setting}'"):
+                model(**{setting: value}).fit(*crop[:2])
+
+
 @pytest.mark.parametrize(
     "model",
-    [hsinb.CRC(0), hsinb.JSaCR(window=4), hsinb.SaCR(gamma=-1), hsinb.FPCRC(width=0), hsinb.KernelCRC(max_atoms=0)],
+    [hsinb.CRC(0), hsinb.JSaCR(window=4), hsinb.MultiLayerCRC(keep=[4, 0]), hsinb.MultiKernelCRC(sizes=[0])],
     ids=str,
 )
-def test_bad_settings_are_named(model, crop):
+def test_settings_just_out_of_range_are_refused(model, crop):
     with pytest.raises(ValueError, match="must be"):
         model.fit(*crop[:2])
 
