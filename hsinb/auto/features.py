@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from .diffusion import Diffusion, median_step
 from ..core.cubes import strips
+from ..core.outliers import without_outliers
 from ..core.scene import Scene, SceneLike
 from ..core.threads import batches, on_cores, one_thread
 from ..core.tiles import gather
@@ -28,7 +29,7 @@ class PixelComponents(Components):
     """Noise-weighted components that use no neighbours: a band's noise is what the other bands cannot predict."""
 
     def fit(self, scene: SceneLike, y: None = None) -> Self:
-        spectra = self._checked(scene).sample(self.max_pixels)
+        spectra = without_outliers(self._checked(scene).sample(self.max_pixels))
         with one_thread():
             return self._fit(spectra)
 

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['VOTE_DEPTH', 'MEMBERS', 'ridge_weights', 'left_out_scores', 'margin_weights', 'left_out_margins', 'tall_weights',
-           'Member', 'class_targets', 'count_votes']
+           'Member', 'LinearMember', 'class_targets', 'count_votes']
 
 # %% ../../nbs/library/auto/members.ipynb #49c2257e
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,8 @@ from scipy.linalg import cho_solve, cholesky, get_lapack_funcs, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from .features import BROAD, MIXED, SHARP, FeatureExtractor, FeatureSet, TileFeatures
+from .features import BROAD, EDGE_REACH, MIXED, SHARP, FeatureExtractor, FeatureSet, TileFeatures
+from .linear import linear_votes
 from ..core.scene import Scene
 from ..core.threads import in_batches
 from ..core.tiles import gather, over_tiles
@@ -180,7 +181,23 @@ class Member:
     @property
     def reach(self) -> int:
         """The halo that a tile needs."""
-        return self.features.reach + int(4 * self.vote)
+        return max(self.features.reach, EDGE_REACH) + int(4 * self.vote) if self.vote else self.features.reach
+
+
+@dataclass(frozen=True)
+class LinearMember(Member):
+    """A vote by a `Discriminant`. Its centre stands in the place of the atoms."""
+
+    def scores(
+        self, source: TileFeatures, rows: np.ndarray, cols: np.ndarray, atoms: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        def of_part(part: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+            def of_batch(batch: slice) -> np.ndarray:
+                return linear_votes(part.at(rows[batch], cols[batch]), atoms, weights, self.vote_sharpness).astype("f4")
+
+            return in_batches(of_batch, len(rows), 512)
+
+        return gather(of_part, source.tile, rows, cols)
 
 
 def class_targets(y: np.ndarray, n_classes: int) -> np.ndarray:
@@ -192,27 +209,29 @@ VOTE_DEPTH = 600  # twice the values that are held for each pixel, which leaves 
 
 
 def count_votes(
-    members: Sequence[Member],  # All with the same `base`
+    fits: Mapping[Member, tuple[np.ndarray, np.ndarray]],  # The atoms and weights of members that share a diffusion
     extractor: FeatureExtractor,
     tile: Scene,  # It may be lazy
-    atoms: np.ndarray,
-    weights: np.ndarray,
-) -> list[np.ndarray]:
+) -> dict[Member, np.ndarray]:
     """For each member, the classes' shares of the votes around every pixel, from -1 to 1 as targets are."""
-    features, size = members[0].features, tile.shape[:2]
-    votes, steps = np.zeros((*size, *weights.shape[1:]), np.float32), np.full((2, *size), np.inf, np.float32)
+    bases, size = {member.base: fit for member, fit in fits.items()}, tile.shape[:2]
+    diffusion, shape = next((base.features.diffusion, weights.shape[1:]) for base, (_, weights) in bases.items())
+    votes, steps = {base: np.zeros((*size, *shape), "f4") for base in bases}, np.full((2, *size), np.inf, "f4")
 
     def steps_and_votes(part: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        source = TileFeatures(extractor, part, [features])
-        own = members[0].scores(source, rows, cols, atoms, weights)
-        return np.hstack([source.steps(features.diffusion)[:, rows, cols].T, own.reshape(len(own), -1)])
+        source = TileFeatures(extractor, part, [base.features for base in bases])
+        own = [base.scores(source, rows, cols, *fit).reshape(len(rows), -1) for base, fit in bases.items()]
+        return np.hstack([source.steps(diffusion)[:, rows, cols].T, *own])
 
-    for rows, cols, found in over_tiles(steps_and_votes, tile, tile.valid, features.reach, depth=VOTE_DEPTH, lazy=True):
-        steps[:, rows, cols], votes[rows, cols] = found[:, :2].T, found[:, 2:].reshape(-1, *weights.shape[1:])
-    diffuse, counts = features.diffusion.smoother(steps), []
-    for member in members:
-        share = diffuse(votes if member is members[-1] else votes.copy(), member.vote)
-        counts.append(np.subtract(np.multiply(share, 2, out=share), 1, out=share))
+    halo = max(EDGE_REACH, *(base.features.reach for base in bases))
+    for rows, cols, found in over_tiles(steps_and_votes, tile, tile.valid, halo, depth=VOTE_DEPTH, lazy=True):
+        steps[:, rows, cols] = found[:, :2].T
+        for image, own in zip(votes.values(), np.split(found[:, 2:], len(votes), axis=1)):
+            image[rows, cols] = own.reshape(-1, *shape)
+    diffuse, last, counts = diffusion.smoother(steps), {member.base: member for member in fits}, {}
+    for member in fits:
+        share = diffuse(votes[member.base] if member is last[member.base] else votes[member.base].copy(), member.vote)
+        counts[member] = np.subtract(np.multiply(share, 2, out=share), 1, out=share)
     return counts
 
 # %% ../../nbs/library/auto/members.ipynb #b64318dc
@@ -236,5 +255,8 @@ MEMBERS = {
     ),
     "field vote": Member(
         "a vote among the pixels within 20 pixels", FeatureSet("broad+pixel", BROAD, 1.2), 0.2, 0.001, vote=20
+    ),
+    "linear vote": LinearMember(
+        "a vote within 5 pixels, by LDA on the shapes of spectra", FeatureSet("", BROAD), vote=5, vote_sharpness=0.5
     ),
 }

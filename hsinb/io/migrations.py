@@ -66,11 +66,11 @@ RENAMED_CLASSES = {
 }
 RENAMED: dict[str, dict[str, str]] = {
     "AutoClassifier": {"lens_": "extractor_", "weights_": "dual_coef_"},
-    "Ensemble": {"share": "weights", "factor": "coefficients"},
+    "Ensemble": {"share": "weights", "factor": "coefficients", "by_rule": ""},
     "FeatureExtractor": {"units": "median_steps"},
 }
 ADDED: dict[str, State] = {
-    "AutoClassifier": {"members_": _members_of_format_2},
+    "AutoClassifier": {"members_": _members_of_format_2, "likeness_": None, "discriminant_": None},
     "FeatureExtractor": {"guides": _guides_of_format_2, "power": -0.25},
     "ImageNetViT": {"steps": 130},
     "Inputs": {"limit": float("inf")},
@@ -83,6 +83,7 @@ def migrate(cls: type, state: State, build: Build) -> State:
     lineage = [base.__name__ for base in cls.__mro__]  # a subclass's line comes before its base's
     for owner in lineage:
         state = {RENAMED.get(owner, {}).get(name, name): value for name, value in state.items()}
+        state.pop("", None)
     fitted = any(name.endswith("_") for name in state)
     for owner in lineage:
         for name, value in ADDED.get(owner, {}).items():

@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
 from hsinb.auto.diffusion import Diffusion, median_step
-from hsinb.auto.ensemble import Ensemble, calibrate, clump_folds, find_clumps, member_weights, widest_vote
+from hsinb.auto.ensemble import Ensemble, calibrate, clump_folds, find_clumps, widest_vote
 from hsinb.auto.features import PixelComponents
 from hsinb.auto.members import (
     MEMBERS,
@@ -24,6 +24,7 @@ from hsinb.auto.members import (
     ridge_weights,
     tall_weights,
 )
+from hsinb.auto.weighting import member_weights
 from hsinb.core.scene import Scene
 from hsinb.crc.dictionary import thin
 from hsinb.perception.pixel_graph import DOWN, RIGHT, edge_steps
