@@ -215,8 +215,14 @@ class AutoClassifier(SceneClassifier):
         self.near_ = Ensemble.fit(members, alone, y[held]) if alone else self.far_
         objects = members["object"].features if "object" in members else None
         self.likeness_ = Likeness.fit(objects, atoms[objects]) if objects else None
+        anywhere = {name: scores for name, scores in alone.items() if not members[name].features.position}
+        self.alike_ = Ensemble.fit(members, anywhere, y[held]) if objects else None
+        if LINEAR in members and not n_pairs and len(y) < 10 * len(self.classes_):  # a small library of spectra
+            self.near_ = self.far_ = self.far_.led_by(LINEAR, LINEAR_SHARE)
+            self.alike_ = None
 
-        weighted = {name: members[name] for name in self.near_.weights | self.far_.weights if name != LINEAR}
+        ensembles = filter(None, [self.near_, self.alike_, self.far_])
+        weighted = {name: members[name] for each in ensembles for name in each.weights if name != LINEAR}
         self.atoms_ = {name: atoms[member.features] for name, member in weighted.items()}
 
         def fit_member(member: Member) -> np.ndarray:
@@ -233,8 +239,9 @@ class AutoClassifier(SceneClassifier):
     def _adapted(self, scene: Scene) -> Self:
         if self.discriminant_ is None or scene.valid.sum() < FEWEST_SPECTRA:
             return self
-        model, weights = copy(self), {name: (1 - LINEAR_SHARE) * weight for name, weight in self.far_.weights.items()}
-        model.far_ = replace(self.far_, weights=weights | {LINEAR: LINEAR_SHARE + weights.get(LINEAR, 0)})
+        model = copy(self)
+        model.far_ = self.far_.led_by(LINEAR, LINEAR_SHARE)
+        model.members_ = self.members_ | {LINEAR: replace(self.members_[LINEAR], vote=1)}
         model.dual_coef_ = self.dual_coef_ | {LINEAR: self.discriminant_.adapted(scene).weights()}
         return model
 
@@ -280,11 +287,12 @@ class AutoClassifier(SceneClassifier):
         far[rows, cols] = 1
         if same_site and self.near_ != self.far_:
             gaps[rows, cols] = self._gaps(tile, rows, cols)
-        if (asked := np.isfinite(gaps)).any():
-            for down, across, found in self._ensemble_probabilities(self.near_, tile, asked, self.likeness_):
+        first, asked = (self.near_, np.isfinite(gaps)) if same_site else (self.alike_, far > 0)
+        if first and asked.any():
+            for down, across, found in self._ensemble_probabilities(first, tile, asked, self.likeness_):
                 near, beside = (np.clip(2 - gaps[down, across] / radius, 0, 1) for radius in (self.near_radius_, 2))
-                near = np.maximum(near * found[:, -1], beside)
-                probabilities[down, across], far[down, across] = near[:, None] * found[:, :-1], 1 - near
+                g = np.maximum(near * found[:, -1], beside) if same_site else 0.7 * found[:, -1]
+                probabilities[down, across], far[down, across] = g[:, None] * found[:, :-1], 1 - g
         for down, across, found in self._ensemble_probabilities(self.far_, tile, far > 0) if far.any() else ():
             probabilities[down, across] += far[down, across, None] * found[:, :-1]
         return probabilities[rows, cols]

@@ -7,7 +7,7 @@ __all__ = ['label_spacing', 'find_clumps', 'clump_folds', 'accuracies', 'Ensembl
 
 # %% ../../nbs/library/auto/ensemble.ipynb #9760110d
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -115,6 +115,11 @@ class Average:
         weights = {name: weight for name, weight in zip(held_out, found.tolist()) if weight}
         sharpness = {name: calibrate(held_out[name], y)[0] for name in weights if not members[name].vote}
         return cls(len(y), accuracy, weights, sharpness)
+
+    def led_by(self, vote: str, share: float) -> Self:
+        """The same, with this `share` of the weight moved to a member that votes."""
+        weights = {name: (1 - share) * weight for name, weight in self.weights.items()}
+        return replace(self, weights=weights | {vote: share + weights.get(vote, 0)})
 
     def probabilities(self, scores: dict[str, np.ndarray]) -> np.ndarray:
         """(pixels, classes) probabilities from the scores of the members that have a weight."""

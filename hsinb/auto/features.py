@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from .diffusion import Diffusion, median_step
 from ..core.cubes import strips
 from ..core.outliers import without_outliers
-from ..core.scene import Scene, SceneLike
+from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import batches, on_cores, one_thread
 from ..core.tiles import gather
 from ..perception.components import Components, project
@@ -29,7 +29,7 @@ class PixelComponents(Components):
     """Noise-weighted components that use no neighbours: a band's noise is what the other bands cannot predict."""
 
     def fit(self, scene: SceneLike, y: None = None) -> Self:
-        spectra = without_outliers(self._checked(scene).sample(self.max_pixels))
+        spectra = without_outliers(as_scene(scene).sample(self.max_pixels))
         with one_thread():
             return self._fit(spectra)
 

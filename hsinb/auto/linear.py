@@ -49,8 +49,9 @@ class Discriminant:
         spread = (Z - means[y]) / np.sqrt(counts[y] * len(counts))[:, None]
         covariance = (spread.T @ spread + self.covariance) / 2
         scarcity = len(self.sd) / (len(self.sd) + len(y) - len(counts) + n_pairs)
-        ridge = 0.001 + scarcity**2 * covariance.diagonal().mean()
-        return replace(self, means=means, covariance=covariance + ridge * np.eye(len(self.sd)))
+        variance = np.mean(((covariance.diagonal() + 0.01) * self.sd**2)[:-1])
+        ridge = 0.001 + scarcity**3 * np.r_[np.full(len(self.sd) - 1, 0.1 * variance), 1] / self.sd**2
+        return replace(self, means=means, covariance=covariance + np.diag(ridge))
 
     def adapted(self, scene: Scene) -> Self:
         """For another scene: its noise, and the shift of its mean, are added to the covariance."""

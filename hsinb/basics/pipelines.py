@@ -6,6 +6,7 @@
 __all__ = ['ScenePipeline', 'make_pipeline']
 
 # %% ../../nbs/library/basics/pipelines.ipynb #47caafd5
+from copy import copy
 from inspect import signature
 from typing import Any, ClassVar, Self
 
@@ -141,6 +142,13 @@ class ScenePipeline(SceneClassifier, _BaseComposition):
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self._classifier._scores(self._treated(tile), rows, cols, same_site)
+
+    def _adapted(self, scene: Scene) -> Self:
+        if type(self._classifier)._adapted is SceneClassifier._adapted:  # which spares treating the scene
+            return self
+        model = copy(self)
+        model.steps_ = [*self.steps_[:-1], (self.steps_[-1][0], self._classifier._adapted(self._treated(scene)))]
+        return model
 
     def _novelty(self, scene: Scene, wanted: np.ndarray, tile_size: int | None = None) -> Results:
         if self.familiar_ is None:

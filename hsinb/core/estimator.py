@@ -113,6 +113,10 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         """(pixels, classes) probabilities from `_scores`, which by default are read as minus distances."""
         return distance_probabilities(scores, self._sharpness)
 
+    def _adapted(self, scene: Scene) -> Self:
+        """The model to use on another scene: this one, or a copy that has learnt from its unlabelled pixels."""
+        return self
+
     def fit(
         self,
         scene: SceneLike
@@ -183,7 +187,9 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         if max_novelty is not None:
             check_number("max_novelty", max_novelty, above=True)
         scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
-        found = self._tiles(partial(self._best, same_site=same_site), scene, wanted, tile_size)
+        found = self._tiles(
+            partial(self._for_scene(scene, recalibrate)._best, same_site=same_site), scene, wanted, tile_size
+        )
         classes = paint(np.zeros(scene.shape[:2], np.int32), found)
         named = LabelMap(classes, self.names_, self.colours_, sources=scene.sources + getattr(self, "_sources", ()))
         if max_novelty is None:
@@ -202,7 +208,8 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         """(rows, cols, classes) scores in the order of `classes_`, highest for the predicted class; NaN if no data."""
         scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
         scores = np.full((*scene.shape[:2], len(self.classes_)), np.nan, np.float32)
-        return paint(scores, self._tiles(partial(self._scores, same_site=same_site), scene, wanted))
+        model = self._for_scene(scene, recalibrate)
+        return paint(scores, self._tiles(partial(model._scores, same_site=same_site), scene, wanted))
 
     def predict_proba(
         self,
@@ -215,7 +222,8 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         """(rows, cols, classes) probabilities in the order of `classes_`, highest for the predicted; NaN if no data."""
         scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
         probabilities = np.full((*scene.shape[:2], len(self.classes_)), np.nan, np.float32)
-        return paint(probabilities, self._tiles(partial(self._tile_probabilities, same_site=same_site), scene, wanted))
+        model = self._for_scene(scene, recalibrate)
+        return paint(probabilities, self._tiles(partial(model._tile_probabilities, same_site=same_site), scene, wanted))
 
     def confidence(
         self,
@@ -227,9 +235,10 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
     ) -> np.ndarray:
         """(rows, cols): the probability of the predicted class; NaN where there is no data."""
         scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
+        model = self._for_scene(scene, recalibrate)
 
         def highest(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-            return self._tile_probabilities(tile, rows, cols, same_site).max(axis=1)
+            return model._tile_probabilities(tile, rows, cols, same_site).max(axis=1)
 
         return paint(np.full(scene.shape[:2], np.nan, np.float32), self._tiles(highest, scene, wanted))
 
@@ -290,6 +299,10 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
             return ((rows, cols, 1 / p.max(axis=1)) for rows, cols, p in found)
         familiar = replace(self.familiar_, radius=0) if _is_line(scene) else self.familiar_
         return over_tiles(familiar.novelty, scene, wanted, familiar.radius, tile_size)
+
+    def _for_scene(self, scene: Scene, recalibrate: bool) -> Self:
+        as_it_is = not recalibrate or _is_line(scene) or same_place(self.fingerprint_, scene.fingerprint)
+        return self if as_it_is else self._adapted(scene)
 
     def _located(self, scene: Scene, same_site: bool | None) -> Scene:
         """One of several training scenes, as a window of their mosaic. Any other scene is left as it is."""

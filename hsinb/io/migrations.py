@@ -70,7 +70,7 @@ RENAMED: dict[str, dict[str, str]] = {
     "FeatureExtractor": {"units": "median_steps"},
 }
 ADDED: dict[str, State] = {
-    "AutoClassifier": {"members_": _members_of_format_2, "likeness_": None, "discriminant_": None},
+    "AutoClassifier": {"members_": _members_of_format_2, "likeness_": None, "alike_": None, "discriminant_": None},
     "FeatureExtractor": {"guides": _guides_of_format_2, "power": -0.25},
     "ImageNetViT": {"steps": 130},
     "Inputs": {"limit": float("inf")},

@@ -7,11 +7,14 @@ import pytest
 from scipy.ndimage import gaussian_filter
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.preprocessing import FunctionTransformer
 
 import hsinb
 from hsinb import AutoClassifier
 from hsinb.auto import classifier as default
 from hsinb.auto.members import MEMBERS
+from hsinb.basics.baselines import SpectralAngleClassifier
+from hsinb.basics.splits import field_ids
 from hsinb.core.cubes import LazyCube
 from hsinb.core.estimator import SceneWarning
 
@@ -69,16 +72,16 @@ def test_a_saved_model_is_the_same(pines, fitted, tmp_path):
 def test_position_is_off_on_another_scene(pines, fitted):
     model, _, _ = fitted
     assert model.uses_position and model.transductive
-    assert not any(MEMBERS[name].features.position for name in model.far_.weights)
+    assert not any(MEMBERS[name].features.position for name in model.far_.weights | model.alike_.weights)
     with pytest.warns(SceneWarning, match="position"):
-        flipped = model.predict(pines[0].cube[::-1])
+        flipped = model.predict(pines[0].cube[::-1], recalibrate=False)
     assert (flipped[::-1] == model.predict(pines[0], same_site=False)).mean() > 0.999
 
 
 def test_clumped_labels_are_validated_spatially(pines):
     model = AutoClassifier(max_atoms=500)
     assert accuracy(model, pines[0], hsinb.separated_split(pines[1], random_state=1)) > 65
-    assert model.near_radius_ == 2 and list(model.far_.weights) == ["field vote"] and "new field" in model.explain()
+    assert model.near_radius_ == 2 and model.far_.weights["field vote"] > 0.3 and "new field" in model.explain()
 
 
 @pytest.mark.parametrize("cover", ["shuffled", "mixed"])
@@ -92,7 +95,7 @@ def test_fine_cover_is_not_smoothed_away(pines, cover, labelled):
     assert accuracy(AutoClassifier(), scene, split) > accuracy(hsinb.svm_baseline(), scene, split) - 1
 
 
-@pytest.mark.parametrize("experts", [None, ["field vote"], ["spectrum", "field + place"]])
+@pytest.mark.parametrize("experts", [None, ["field vote"], ["linear vote"], ["spectrum", "field + place"]])
 def test_tiles_of_a_lazy_scene_leave_no_seams(experts):
     rng = np.random.default_rng(0)
     index = np.kron(rng.integers(0, 3, (2, 24)), np.ones((10, 20), int))
@@ -191,3 +194,50 @@ def test_votes_alone_do_not_claim_to_leave_out_single_pixels(fields):
     train = hsinb.random_split(fields[1], per_class=12, random_state=0).train
     said = [" ".join(AutoClassifier(name).fit(fields[0], train).explain().split()) for name in ("field vote", "patch")]
     assert ["leaving out one at a time" in text for text in said] == [False, True]
+
+
+def test_unvisited_fields_do_not_copy_the_field_next_door(pines):
+    scene, labels = pines
+    fields = field_ids(labels)
+    train = hsinb.random_split(labels.only(fields % 2 == 0), per_class=40, random_state=0).train
+    test = labels.only((fields % 2 == 1) & np.isin(labels, train))
+    model, copying = (AutoClassifier(experts).fit(scene, train) for experts in (None, ["field", "field + place"]))
+    assert model.score(scene, test) > copying.score(scene, test) + 0.05
+
+
+@pytest.mark.filterwarnings("ignore::hsinb.core.estimator.SceneWarning")
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_shift_between_scenes_is_ignored_and_the_model_is_left_as_it_was(piped, monkeypatch):
+    monkeypatch.setattr("hsinb.core.estimator.find_correction", lambda known, spectra: (None, ""))
+    rng, index = np.random.default_rng(0), np.indices((30, 30))[1] // 15
+    crops = 1 + 0.03 * rng.normal(size=(2, 20))
+    first, second = crops[index] + rng.normal(0, 0.01, (2, 30, 30, 20))
+    second += crops[1] - crops[0] + 0.06 * rng.normal(size=20)
+    model = hsinb.make_pipeline(FunctionTransformer(), AutoClassifier()) if piped else AutoClassifier()
+    before = model.fit(first, (index + 1) * (rng.random(index.shape) < 0.1)).predict(second, recalibrate=False)
+    assert (before == index + 1).mean() < 0.7 and model.score(second, index + 1) > 0.95
+    assert np.array_equal(model.predict(second, recalibrate=False), before)
+    assert (model.predict(first[::-1, :15]) == 1).all()  # a scene of one class has another mean too
+
+
+def test_wild_training_pixels_do_no_harm(pines):
+    scene, labels = hsinb.Scene(pines[0].cube[:80, :80, ::4]), pines[1][:80, :80]
+    split = hsinb.random_split(labels, per_class=15, random_state=0)
+    cube, (rows, cols) = scene.cube.copy(), np.argwhere(split.train)[[5, 60]].T
+    cube[rows[0], cols[0]], cube[rows[1], cols[1], 7] = 65535, 1e6
+    for experts in None, ["spectrum", "denoised", "linear vote"]:
+        assert accuracy(AutoClassifier(experts), cube, split) > accuracy(AutoClassifier(experts), scene, split) - 2
+
+
+@pytest.mark.filterwarnings("ignore::hsinb.core.estimator.SceneWarning")
+@pytest.mark.parametrize("per_class", [1, 3])
+def test_a_small_library_does_as_well_as_the_spectral_angle(per_class):
+    rng, y = np.random.default_rng(0), np.arange(300) % 6
+    materials = 1 + 0.3 * gaussian_filter(rng.normal(size=(6, 50)), (0, 2))
+    spectra = (materials[y] * rng.uniform(0.5, 1.5, (300, 1)) + rng.normal(0, 0.05, (300, 50)))[:, None]
+    library, ids = spectra[: 6 * per_class], 1 + y[:, None]
+    ours, angle = (
+        model.fit(library, ids[: len(library)]).score(spectra, ids)
+        for model in (AutoClassifier(), hsinb.PerPixel(SpectralAngleClassifier()))
+    )
+    assert ours > angle - 0.02 > 0.8

@@ -8,12 +8,14 @@ from scipy.sparse import diags_array
 from scipy.sparse.csgraph import laplacian
 from scipy.sparse.linalg import expm_multiply
 from scipy.special import softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
 from hsinb.auto.diffusion import Diffusion, median_step
-from hsinb.auto.ensemble import Ensemble, calibrate, clump_folds, find_clumps, widest_vote
+from hsinb.auto.discriminant import average_weights, discriminant_weights, shape_features, unexplained_shift
+from hsinb.auto.ensemble import Average, clump_folds, find_clumps
 from hsinb.auto.features import PixelComponents
 from hsinb.auto.members import (
     MEMBERS,
@@ -24,7 +26,7 @@ from hsinb.auto.members import (
     ridge_weights,
     tall_weights,
 )
-from hsinb.auto.weighting import member_weights
+from hsinb.auto.weighting import calibrate, member_weights
 from hsinb.core.scene import Scene
 from hsinb.crc.dictionary import thin
 from hsinb.perception.pixel_graph import DOWN, RIGHT, edge_steps
@@ -157,24 +159,43 @@ def test_calibration_finds_the_factor_that_drew_the_labels(factor):
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(4000, 4))
     y = rng.multinomial(1, softmax(factor * scores, axis=1)).argmax(axis=1)
-    assert calibrate(scores, y, np.ones(4000))[0] == pytest.approx(factor, rel=0.1)
+    assert calibrate(scores, y)[0] == pytest.approx(factor, rel=0.1)
 
 
 def test_weights_split_a_tie_and_drop_a_loser():
     assert member_weights(np.array([-50.0, -50, -80])).tolist() == [0.5, 0.5, 0]
 
 
-def test_in_strips_a_wide_average_gets_no_weight():
-    rng, y = np.random.default_rng(0), np.arange(300) % 3
-    held_out = {"spectrum": class_targets(y, 3) + rng.normal(size=(300, 3)), "field": class_targets(y, 3)}
-    assert [list(Ensemble.fit(MEMBERS, held_out, y, np.ones(300), cut).weights) for cut in (False, True)] == [
-        ["field"],
-        ["spectrum"],
-    ]
+def test_close_members_are_averaged_and_a_harmful_one_is_dropped():
+    found = average_weights(np.array([0.9, 0.85, 0.8]), prior=np.array([1, 1, 100]))
+    assert found == pytest.approx(np.array([np.e, 1, 0]) / (np.e + 1))
 
 
-@pytest.mark.parametrize(
-    ("narrow", "wide", "chosen"), [(0.9, 0.88, "field vote"), (0.9, 0.75, "object vote"), (0.75, 0.6, None)]
-)
-def test_the_widest_harmless_vote(narrow, wide, chosen):
-    assert widest_vote(MEMBERS, {"spectrum": 0.7, "patch": 0.9, "object vote": narrow, "field vote": wide}) == chosen
+@pytest.mark.parametrize(("wrong", "weight"), [(0, 0.75), (10, 0)])
+def test_in_strips_the_labels_can_overrule_the_wide_vote(wrong, weight):
+    y = np.arange(100) % 3
+    held_out = {"object vote": class_targets(y, 3), "field vote": class_targets((y + (np.arange(100) < wrong)) % 3, 3)}
+    assert Average.fit(MEMBERS, held_out, y, in_strips=True).weights.get("field vote", 0) == weight
+
+
+@given(seeds)
+def test_the_discriminant_is_lda_with_equal_priors(seed):
+    X, T = blobs(seed)
+    lda = LinearDiscriminantAnalysis(solver="lsqr").fit(X, T.argmax(axis=1))
+    slopes, offsets = discriminant_weights(lda.means_, lda.covariance_)
+    assert np.allclose(softmax(X @ slopes + offsets, axis=1), lda.predict_proba(X))
+
+
+@given(seeds, st.floats(0.01, 100))
+def test_a_gain_moves_only_the_last_shape_feature(seed, gain):
+    X = blobs(seed)[0]
+    assert np.allclose(shape_features(gain * X) - shape_features(X), [0, 0, 0, 0, np.log(gain)])
+
+
+@given(seeds)
+def test_other_class_shares_are_no_shift(seed):
+    rng = np.random.default_rng(seed)
+    means, covariance = rng.normal(size=(3, 8)), np.cov(rng.normal(size=(8, 30)))
+    assert np.allclose(unexplained_shift(rng.random(3) @ means, means, covariance), 0)
+    across = covariance @ np.linalg.svd(means)[2][-1]
+    assert np.allclose(unexplained_shift(across, means, covariance), across)
