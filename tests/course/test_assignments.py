@@ -162,6 +162,7 @@ MISTAKES = [
         "from skimage.feature import canny; return canny(labels / labels.max())",
         "Canny",
     ),
+    ("validation.new_ground", "[testable]", "", "single field"),
     ("validation.gain", ", rise[~same].mean()", "", "Collapsing"),
     ("capstone.split", "buffer=4", "buffer=2", "buffer of 4"),
     ("capstone.held_out", "T - inverse @ T / np.diag(inverse)[:, None]", "K @ inverse @ T", "its own label"),

@@ -2,6 +2,7 @@ import json
 import runpy
 import shutil
 import subprocess
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ from hsinb.core.paper import format_table
 from hsinb.core.shipped import shipped
 from hsinb.experiments.lab import CLAIMS, Lab
 from hsinb.experiments.reproduce import experiments
-from hsinb.experiments.studies import learning_curves
+from hsinb.experiments.studies import leaderboard, learning_curves
 from hsinb.experiments.studies.claims import gather_claims
 from hsinb.tools.experiment import published
 
@@ -113,9 +114,10 @@ def test_published_figures_name_their_protocol_and_source():
     assert published("indian_pines", ["JSaCR"]).published_oa.tolist() == [99.23]
 
 
-def test_the_results_page_shows_the_records():
-    page = runpy.run_path(str(shipped("dev", "results_page.py")))
-    assert page["filled"]() == page["PAGE"].read_text(encoding="utf-8"), "run: python dev/results_page.py"
+def test_the_results_page_and_the_readme_show_the_records():
+    script = runpy.run_path(str(shipped("dev", "results_page.py")))
+    for page in script["PAGES"]:
+        assert script["filled"](page) == page.read_text(encoding="utf-8"), "run: python dev/results_page.py"
 
 
 def test_the_leaderboard_has_every_classifier():
@@ -126,12 +128,24 @@ def test_the_leaderboard_has_every_classifier():
     assert names - listed <= {"SceneClassifier", "PerPixel", "NearestLabel", "ImageNetViT", "PatchClassifier"}
 
 
-def test_the_readme_shows_the_records_with_whole_fields_and_the_clustering_controls():
+def test_the_readme_shows_the_clustering_controls():
     readme = shipped("README.md").read_text(encoding="utf-8").replace("`", "")
-    table = format_table(hsinb.load_record("leaderboard")["main"]).set_index("method")
-    shown = table[["ten_percent", "per_class_10", "blocks", "separated", "fields"]].drop(["KernelCRC", "JSaCR"])
-    for method, cells in shown.iterrows():
-        assert f"| {method} | {' | '.join(cells)} |" in readme
     clusters = format_table(hsinb.load_record("clustering")["accuracy"]).set_index("method").indian_pines
     for method in ("S2ESCC", "k-means on untrained features", "k-means on coordinates (control)"):
         assert f"{clusters[method]}%" in readme
+
+
+def test_renewing_a_method_keeps_the_other_rows_and_says_when_each_was_run(no_data):
+    lab = Lab("leaderboard")
+    lab.earlier, lab.methods = hsinb.load_record("leaderboard"), ["SVM"]
+    with pytest.raises(ValueError, match="not all in HSINB_DATA"):
+        leaderboard.run(lab)
+    old = lab.earlier["main"]
+    leaderboard._table(lab, "main", old[old.method == "SVM"].assign(blocks=1.0), "")
+    pd.testing.assert_frame_equal(lab.record["main"], old.assign(blocks=old.blocks.mask(old.method == "SVM", 1.0)))
+    lab.runs({"SVM": hsinb.svm_baseline()}, "slovenia_t2", "per_class_5")
+    leaderboard._note_dates(lab)
+    now, before = lab.record.about["last_run"], lab.earlier.about["last_run"]
+    assert now["SVM"].startswith(str(date.today())) and now["HybridSN"] == before["HybridSN"]
+    assert [entry["data"] for entry in lab.record.about["runs"] if "SVM" in entry["models"]] == ["slovenia_t2"]
+    assert main(["reproduce", "leakage", "--methods", "SVM"]) == 1
