@@ -153,6 +153,13 @@ def test_given_labels_are_not_changed(fields):
     assert np.array_equal(widget.classes, hsinb.CRC().fit(fields[0], widget.labels).predict(fields[0]))
 
 
+def test_suggested_pixels_are_ringed_until_they_are_labelled(labeller):
+    labeller.buttons["Suggest"].click()
+    assert labeller.suggested.shape == (8, 2) and not labeller.labels[*labeller.suggested.T].any()
+    click(labeller, *labeller.suggested[0])
+    assert np.array_equal(labeller._rings[1].get_xydata(), labeller.suggested[1:, ::-1])
+
+
 def test_the_map_follows_the_labels(labeller):
     labeller.buttons["Classify"].click()
     assert (labeller.classes[:14, :16] == 1).mean() > 0.95 and (labeller.classes[14:, 16:] == 2).mean() > 0.95
