@@ -149,7 +149,7 @@ class CEGCN(NetworkClassifier):
         guide[valid] = inputs @ self.discriminants_
         size = min(self.size, max(len(inputs) / 16, 1))
         segments = superpixels(scene, size, compactness=1, guide=gaussian_filter(guide, (1, 1, 0)))
-        whole = read_pixels(lambda *_: inputs, valid, *places.T, device=device)
+        whole = read_pixels(lambda *_: inputs, valid, places[:, 0], places[:, 1], device=device)
         centres, nodes, pairs = (
             torch.as_tensor(array, dtype=torch.long, device=device)
             for array in (np.c_[rows, cols] - places.min(axis=0) + 1, segments[valid], touching(segments))
