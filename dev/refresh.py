@@ -11,7 +11,7 @@ from widget_output import watch_widgets, with_stills
 
 
 def rerun(path: Path) -> None:
-    """Run a notebook in a fresh kernel, and save its outputs, with a still for each widget."""
+    """Run a notebook in a fresh kernel, and save its outputs, with a still for each widget and no progress bars."""
     watch_widgets()
     notebook = nbformat.read(path, as_version=4)
     resources = {"metadata": {"path": path.parent}}
@@ -19,7 +19,7 @@ def rerun(path: Path) -> None:
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.outputs = with_stills(cell.outputs)
+            cell.outputs = [output for output in with_stills(cell.outputs) if "\r" not in output.get("text", "")]
     apply_conventions(notebook)
     nbformat.write(notebook, path)
 

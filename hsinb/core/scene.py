@@ -79,6 +79,10 @@ class Scene:
         self.shape: tuple[int, ...] = cube.shape
         self.n_bands = self.shape[2]
         self.wavelengths = _as_wavelengths(wavelengths, self.n_bands)
+        if isinstance(crs, str):
+            from rasterio import CRS
+
+            crs = CRS.from_user_input(crs)
         self.crs, self.transform, self.name, self.notes = crs, transform, name, tuple(notes)
         self.gcps = tuple(gcps)
         self.repairs: tuple[str, ...] = ()  # the notes on padding that was masked and bands that were filled

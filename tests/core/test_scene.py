@@ -104,3 +104,7 @@ def test_a_lazy_window_holds_what_a_loaded_one_does(cube):
     inner = outer.window(slice(1, 99), slice(-3, None), lazy=True)
     assert inner.origin == (3, 3) and (isinstance(inner.cube, LazyCube) or np.shares_memory(inner.cube, VALUES))
     assert np.array_equal(inner.cube, VALUES[3:, 3:6])
+
+
+def test_a_coordinate_system_can_be_given_as_text():
+    assert Scene(np.ones((2, 2, 3)), crs="EPSG:32633").crs.to_epsg() == 32633
