@@ -115,15 +115,19 @@ def _server(folder: Path) -> Iterator[dict]:
 
 
 @contextmanager
-def open_widgets(folder: Path) -> Iterator[dict[str, Shown]]:
-    """Run a notebook of `WIDGETS` in `folder`, and yield each by name once it is drawn."""
-    cells = [SETUP, *(f"opened({name!r}, {call})" for name, call in WIDGETS.items()), SLOW, "hsinb.show(labels);"]
+def open_widgets(
+    folder: Path,
+    calls: dict[str, str] = WIDGETS,
+    window: tuple[int, int] = (1280, 4200),  # a laptop's width, and tall enough for all
+) -> Iterator[dict[str, Shown]]:
+    """Run a notebook of widgets in `folder`, and yield each by name once it is drawn."""
+    cells = [SETUP, *(f"opened({name!r}, {call})" for name, call in calls.items()), SLOW, "hsinb.show(labels);"]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel)
     nbformat.write(notebook, folder / "widgets.ipynb")
     with _server(folder) as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1280, "height": 4200})  # a laptop's width, and tall enough for all
+        page = browser.new_page(viewport={"width": window[0], "height": window[1]})
         page.set_default_timeout(120_000)
         page.goto(f"{server['url']}lab/tree/widgets.ipynb?token={server['token']}")
         page.wait_for_function(
@@ -131,7 +135,7 @@ def open_widgets(folder: Path) -> Iterator[dict[str, Shown]]:
         )
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         shown = {}
-        for name, box in zip(WIDGETS, page.locator(".jp-CodeCell").all()[1:]):
+        for name, box in zip(calls, page.locator(".jp-CodeCell").all()[1:]):
             if not (saved := folder / f"{name}.json").exists():
                 raise RuntimeError(f"The widget {name!r} did not open:\n{page.locator('.jp-Notebook').inner_text()}")
             shown[name] = Shown(page, box.locator(".jp-OutputArea").first, json.loads(saved.read_text()))

@@ -5,6 +5,7 @@ from .basics.baselines import svm_baseline as svm_baseline
 from .basics.datasets import load_dataset as load_dataset
 from .basics.datasets import load_split as load_split
 from .basics.pipelines import make_pipeline as make_pipeline
+from .basics.pls import plsda_baseline as plsda_baseline
 from .basics.scores import evaluate as evaluate
 from .basics.scores import evaluate_clusters as evaluate_clusters
 from .basics.splits import block_split as block_split
@@ -73,12 +74,19 @@ from .networks.spectrum_classifiers import ResNet1D as ResNet1D
 from .networks.spectrum_classifiers import StackedAutoencoder as StackedAutoencoder
 from .networks.ssftt import SSFTT as SSFTT
 from .networks.transfer import ImageNetViT as ImageNetViT
+from .perception.background import BackgroundMask as BackgroundMask
+from .perception.libraries import library_training as library_training
+from .perception.pretreatment import ContinuumRemoval as ContinuumRemoval
 from .perception.pretreatment import SNV as SNV
+from .perception.pretreatment import SavitzkyGolay as SavitzkyGolay
+from .perception.pretreatment import WavelengthRange as WavelengthRange
+from .perception.reflectance import to_reflectance as to_reflectance
 from .validation.areas import draw_sample as draw_sample
 from .validation.areas import estimate_areas as estimate_areas
 from .validation.comparison import compare as compare
 from .validation.comparison import paper_table as paper_table
 from .validation.map_score import score_map as score_map
+from .validation.objects import object_table as object_table
 from .validation.report import write_report as write_report
 from .validation.suggestions import suggest_labels as suggest_labels
 from .validation.transfer import new_ground_split as new_ground_split

@@ -59,9 +59,8 @@ def _from_files(entry: dict[str, Any]) -> tuple[Scene, np.ndarray]:
     if "box" in entry:
         scene, labels = Scene(scene.cube[entry["box"]]), labels[entry["box"]]
     if nominal := entry.get("nominal_nm"):
-        nm = np.delete(
-            np.linspace(nominal["from"], nominal["to"], nominal["bands"]), np.array(nominal["without"], int) - 1
-        )
+        every = np.concatenate([np.linspace(first, last, bands) for first, last, bands in nominal["spectrometers"]])
+        nm = np.delete(every, np.array(nominal["without"], int) - 1)
         if len(nm) == scene.n_bands:
             scene.wavelengths, scene.notes = nm, ("the wavelengths are nominal, and only approximate",)
     return scene, labels

@@ -20,6 +20,7 @@ from .baselines import PerPixel
 from ..core.cubes import LazyCube
 from ..core.estimator import SceneClassifier
 from ..core.labels import LabelMap
+from ..core.paths import listing
 from ..core.scene import Scene
 from ..core.tiles import TILE_VALUES, Results
 
@@ -124,12 +125,23 @@ class ScenePipeline(SceneClassifier, _BaseComposition):
             else:
                 step.fit(scene.at(rows, cols), self.classes_[y])
             scene = _transformed(step, scene)
+            if getattr(step, "masks", False):
+                rows, cols, y = (each[scene.valid[rows, cols]] for each in (rows, cols, y))
+                if lost := [self.names_[i] for i in np.delete(self.classes_, y)]:
+                    raise ValueError(f"{step!r} masks all of {listing(lost)}. Lower its threshold, or drop that class.")
         ids = np.zeros(scene.shape[:2], np.int32)
         ids[rows, cols] = self.classes_[y]
         classifier = self._classifier.fit(scene, LabelMap(ids, self.names_, self.colours_))
         copies[-1] = copies[-1][0], classifier
         for each in self._classifiers():
             each.places_ = self.places_
+
+    def _prepare(self, *args: Any, **kwargs: Any) -> tuple[Scene, np.ndarray, bool]:
+        scene, wanted, same_site = super()._prepare(*args, **kwargs)
+        treated, steps = scene, self._transformers
+        while any(getattr(step, "masks", False) for step in steps):
+            treated = _transformed(steps.pop(0), treated)
+        return scene, wanted & treated.valid, same_site
 
     def _classifiers(self) -> list[SceneClassifier]:
         inner = self._classifier

@@ -13,7 +13,7 @@ from typing import Any
 
 import hsinb
 from . import options, outputs
-from .info import describe_model
+from .info import describe_model, is_library_file
 
 DEFAULT_MODEL = "AutoClassifier"
 EXAMPLES = [
@@ -21,13 +21,15 @@ EXAMPLES = [
     "hsinb classify flight.hdr --labels points.csv -o crops.hdr --save-model crops.hsinb",
     "hsinb classify flight.hdr --labels fields.gpkg -o crops.tif --report crops.html --confidence sure.tif",
     "hsinb classify may.hdr june.hdr --labels may.gpkg june.gpkg -o maps",
+    "hsinb classify tray.hdr --white white.hdr --dark dark.hdr -l mask.png -o map.png --mask --snv --objects seeds.csv",
+    "hsinb classify flight.hdr --labels roofs.sli -o roofs.tif",
     "hsinb classify PaviaU.mat --labels PaviaU_gt.mat -o pavia.png --model CRC --set lam=0.01",
 ]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_cube(parser, nargs="*")
-    options.add_labels(parser, "training labels, one file or one for each cube", True, nargs="+", action="extend")
+    options.add_labels(parser, "a spectral library, or labels for all cubes or each", True, nargs="+", action="extend")
     options.add_output(parser, several=True)
     outputs.add_arguments(parser)
     options.add_unknown(parser)
@@ -37,10 +39,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model",
         default=DEFAULT_MODEL,
         metavar="NAME",
-        help="a classifier of hsinb, SVM or LDA (default: %(default)s)",
+        help="a classifier of hsinb, SVM, LDA or PLSDA (default: %(default)s)",
     )
     options.add_settings(parser)
     parser.add_argument("--save-model", type=Path, metavar="FILE", help="keep the fitted model, for hsinb predict")
+    group = parser.add_argument_group("pretreatment, in this order; a saved model applies it too")
+    group.add_argument("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="keep these wavelengths, in nm")
+    group.add_argument("--mask", action="store_true", help="leave out the background that fills the image's border")
+    group.add_argument("--mask-threshold", type=options.positive, metavar="RMS", help="how far objects differ from it")
+    group.add_argument("--continuum", action="store_true", help="divide each spectrum by its convex hull")
+    group.add_argument("--snv", action="store_true", help="remove each spectrum's mean and scale")
+    group.add_argument("--savgol", type=int, metavar="BANDS", help="smooth by Savitzky-Golay in a window this wide")
+    group.add_argument("--derivative", type=int, choices=[1, 2], help="take that filter's derivative")
+    group = parser.add_argument_group("a spectral library as the labels")
+    group.add_argument("--library-classes", type=Path, metavar="FILE", help="each spectrum's class, one on a line")
+    group.add_argument("--library-scale", type=options.positive, metavar="FACTOR", help="brings it to the cube's units")
     group = parser.add_argument_group("the scores among the labels and on new ground")
     group.add_argument(
         "--folds", type=int, default=3, metavar="N", help="each costs up to two more fits (default: %(default)s)"
@@ -60,13 +73,13 @@ _ABSTRACT = ("SceneClassifier", "PerPixel")
 
 
 def classifier_names() -> list[str]:
-    return sorted(["SVM", "LDA", *filter(_is_classifier, dir(hsinb))], key=str.lower)
+    return sorted(["SVM", "LDA", "PLSDA", *filter(_is_classifier, dir(hsinb))], key=str.lower)
 
 
 def classifier_named(name: str) -> Any:
     """A new public classifier, whatever the case of its name and with or without hyphens."""
     key = name.lower().replace("-", "").replace("_", "")
-    if key in ("svm", "lda"):
+    if key in ("svm", "lda", "plsda"):
         return getattr(hsinb, f"{key}_baseline")()
     for public in dir(hsinb):
         if public.lower() in (key, key + "classifier", key.removesuffix("classifier")) and _is_classifier(public):
@@ -74,6 +87,30 @@ def classifier_named(name: str) -> Any:
     raise ValueError(f"There is no classifier named {name!r}. Choose from: {', '.join(classifier_names())}.")
 
 # %% ../../nbs/library/cli/classify.ipynb #ecffa886
+def _pretreated(model: Any, args: argparse.Namespace, mask: Any) -> Any:
+    steps = [
+        args.range and hsinb.WavelengthRange(*args.range),
+        mask,
+        args.continuum and hsinb.ContinuumRemoval(),
+        args.snv and hsinb.SNV(),
+        (args.savgol is not None or args.derivative)
+        and hsinb.SavitzkyGolay(11 if args.savgol is None else args.savgol, derivative=args.derivative or 0),
+    ]
+    return hsinb.make_pipeline(*filter(None, steps), model) if any(steps) else model
+
+
+def _read_library(job: argparse.Namespace, scene: Any, notes: list[str]) -> tuple[Any, Any]:
+    from hsinb.core.paths import existing, read_text
+
+    classes = job.library_classes and read_text(existing(job.library_classes)).strip().splitlines()
+    with outputs.noting(notes), options.naming_options():
+        table, labels = hsinb.library_training(job.labels, scene, classes, job.library_scale)
+    print(line := f"Library: {len(labels):,} spectra in {len(labels.classes)} classes, {table.n_bands} bands")
+    notes.append(f"{line}; from {job.labels.name}")
+    labels.sources += (job.library_classes,) if job.library_classes else ()
+    return table, labels
+
+
 def _jobs(args: argparse.Namespace) -> list[argparse.Namespace]:
     """The arguments for each cube and its labels."""
     cubes, labels = args.cube, args.labels
@@ -106,23 +143,43 @@ def _read(job: argparse.Namespace, notes: list[str], alone: bool) -> tuple[Any, 
 def run(args: argparse.Namespace) -> None:
     from hsinb.core.atomic import writable
     from hsinb.core.estimator import check_number
+    from hsinb.core.paths import existing
 
     check_number("--folds", args.folds, 2, whole=True)
     check_number("--buffer", args.buffer or 0, whole=True)
     model, jobs = options.apply_settings(classifier_named(args.model), args), _jobs(args)
+    mask = hsinb.BackgroundMask(args.mask_threshold) if args.mask or args.mask_threshold else None
+    from_library = any(is_library_file(existing(job.labels)) for job in jobs)
+    if from_library and (len({job.labels for job in jobs}) > 1 or (mask and args.save_model)):
+        raise ValueError("A library is the only file of --labels. Its saved model cannot hold a --mask.")
+    model = _pretreated(model, args, None if from_library else mask)
     notes, score = [describe_model(model).splitlines()[0]], None
-    scenes, labels = map(list, zip(*(_read(job, notes, len(jobs) == 1) for job in jobs)))
+    if from_library:
+        scenes = [mask.fit_transform(each) if mask else each for each in map(options.read_cube, jobs)]
+        scene, train = _read_library(jobs[0], scenes[0], notes)
+        labels = [train]
+    else:
+        scenes, labels = map(list, zip(*(_read(job, notes, len(jobs) == 1) for job in jobs)))
+        scene, train = (scenes, labels) if len(jobs) > 1 else (scenes[0], labels[0])
     inputs = [source for each in (*scenes, *labels) for source in each.sources]
     taken = [file for job, scene in zip(jobs, scenes) for file in outputs.check(job, scene, *inputs)]
-    if args.save_model and writable(args.save_model, [*inputs, *filter(None, [args.reference])]) in taken:
+    if (
+        args.save_model
+        and writable(args.save_model, [*inputs, *filter(None, [args.reference, args.polygons])]) in taken
+    ):
         raise ValueError("The map and the model need different names.")
-    scene, train = (scenes, labels) if len(jobs) > 1 else (scenes[0], labels[0])
     with outputs.noting(notes):
         model.fit(scene, train)
     maps = [outputs.write_maps(job, model, each, notes) for job, each in zip(jobs, scenes)]
     if args.save_model:
         print(f"Wrote {hsinb.save_model(model, args.save_model)}", flush=True)
-    if not args.no_score:
+    if from_library:
+        notes.append("The map has no score, since a library holds no pixel of it. Check it with predict --labels.")
+        print(notes[-1])
+    elif not args.no_score:
+        if mask:  # labels that stray onto the background are neither learnt nor tested
+            labels = [each.only(classes > 0) for each, classes in zip(labels, maps)]
+            train = labels if len(jobs) > 1 else labels[0]
         try:
             print(score := hsinb.score_map(model, scene, train, max(args.folds, len(jobs)), args.buffer, args.seed))
         except ValueError as error:

@@ -33,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--report", type=Path, metavar="HTML", help="a page with the map, its scores and its areas")
     for kind, text in RASTERS.items():
         group.add_argument(f"--{kind}", type=Path, metavar="TIF", help=text)
+    group.add_argument("--objects", type=Path, metavar="CSV", help="each object's area, class, vote and mean spectrum")
+    group.add_argument("--polygons", type=Path, metavar="FILE", help="give --objects a row for each of these instead")
+    group.add_argument("--polygon-field", metavar="NAME", help="the field that names them")
     group.add_argument("--sample", type=Path, metavar="POINTS", help="random points to check: .gpkg, .geojson or .csv")
     group.add_argument("--per-class", type=int, default=50, metavar="N", help="points in it (default: %(default)s)")
     group.add_argument(
@@ -51,7 +54,7 @@ def for_each_cube(args: argparse.Namespace, cubes: list[Path]) -> list[argparse.
     stems, jobs = Counter(cube.stem.lower() for cube in cubes), []
     for cube in cubes:
         stem = cube.stem if stems[cube.stem.lower()] == 1 else f"{cube.absolute().parent.name}_{cube.name}"
-        given = {kind: path for kind in ("report", "sample", *RASTERS) if (path := getattr(args, kind))}
+        given = {kind: path for kind in ("report", "sample", "objects", *RASTERS) if (path := getattr(args, kind))}
         paths = {kind: args.output / f"{stem}_{path.name}" for kind, path in given.items()}
         jobs.append(argparse.Namespace(**vars(args) | paths | {"cube": cube, "output": args.output / f"{stem}.tif"}))
     if len({str(job.output).lower() for job in jobs}) < len(jobs):
@@ -65,7 +68,7 @@ def check(args: argparse.Namespace, scene: "Scene", *inputs: Path) -> list[Path]
     from hsinb.core.estimator import check_number
     from hsinb.core.paths import existing
 
-    inputs += (*scene.sources, *([existing(args.reference)] if args.reference else []))
+    inputs += (*scene.sources, *map(existing, filter(None, [args.reference, args.polygons])))
     taken = options.check_output(args, *inputs)
     if args.report:
         from hsinb.validation.report import report_files
@@ -75,6 +78,14 @@ def check(args: argparse.Namespace, scene: "Scene", *inputs: Path) -> list[Path]
         from hsinb.io.certainty_files import geotiff_files
 
         taken += geotiff_files(path, inputs)[:1]
+    if args.objects:
+        from hsinb.core.atomic import writable
+
+        if args.objects.suffix.lower() != ".csv":
+            raise ValueError(f"--objects writes a table, so end the name {args.objects.name} in .csv.")
+        taken.append(writable(args.objects, inputs))
+    elif args.polygons:
+        raise ValueError("--polygons needs --objects, which names the table to write.")
     if args.sample:
         from hsinb.io.point_files import check_points_file
 
@@ -117,9 +128,29 @@ def write_maps(args: argparse.Namespace, model: Any, scene: "Scene", notes: list
     return classes
 
 
+def _write_objects(args: argparse.Namespace, classes: "LabelMap", scene: "Scene") -> None:
+    from hsinb.core.atomic import atomic
+    from hsinb.core.paper import write_csv
+
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*took the field")
+            shapes = args.polygons and hsinb.read_labels(
+                args.polygons, scene, field=args.polygon_field, single_class=True
+            )
+    except ValueError as error:
+        raise ValueError(str(error).replace("`field=`", "--polygon-field")) from error
+    table = hsinb.object_table(classes, scene, shapes)
+    with atomic(args.objects) as (draft,):
+        write_csv(draft, table.reset_index())
+    print(f"Wrote {args.objects}: {len(table):,} objects", flush=True)
+
+
 def write_summary(args: argparse.Namespace, classes: "LabelMap", scene: "Scene", score: Any, notes: list[str]) -> None:
     """Print the areas if there is a reference, and write the report if one is wanted."""
     reference = None
+    if args.objects:
+        _write_objects(args, classes, scene)
     if args.reference:
         from hsinb.core.paper import PrintedTable
 

@@ -54,9 +54,10 @@ def _map_cube(args: argparse.Namespace, model: Any) -> list[Path]:
     how = {"same_site": args.same_site or None, "recalibrate": not args.no_recalibrate}
     classes = outputs.write_maps(args, model, scene, notes, **how)
     if labels is not None:
-        print(score := hsinb.evaluate(classes, labels.only(scene.valid, f"the labels in {args.labels.name}")))
+        print(score := hsinb.evaluate(classes, labels.only(classes > 0, f"the labels in {args.labels.name}")))
     outputs.write_summary(args, classes, scene, score, notes)
-    return [*inputs, *(file for file in taken if file.suffix in (".tif", ".tiff", ".html", ".htm"))]
+    kept = [file for file in taken if file.suffix in (".tif", ".tiff", ".html", ".htm")]
+    return [*inputs, *kept, *filter(None, [args.objects, args.polygons])]
 
 # %% ../../nbs/library/cli/predict.ipynb #28553808
 RECORD = ".hsinb-predict.json"
@@ -71,7 +72,8 @@ def _map_folder(args: argparse.Namespace, model: Any) -> None:
     from hsinb.core.paths import about, listing
     from hsinb.io.scene_files import cubes_in
 
-    if not (cubes := cubes_in(args.cube)):
+    references = {path.resolve().with_suffix("") for path in (args.white, args.dark) if path}
+    if not (cubes := [cube for cube in cubes_in(args.cube) if cube.resolve().with_suffix("") not in references]):
         raise ValueError(f"There is no cube in the folder {args.cube}.")
     jobs, record, failed, skipped = outputs.for_each_cube(args, cubes), args.output / RECORD, [], 0
     with about(record):

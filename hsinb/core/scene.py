@@ -9,6 +9,7 @@ __all__ = ['SceneLike', 'Scene', 'NoDataWarning', 'scene_of', 'as_scene', 'same_
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -212,6 +213,12 @@ class Scene:
             cube, wavelengths, self.valid, self.crs, self.transform, name=self.name, gcps=self.gcps, as_is=True
         )
         other.origin, other.sources = self.origin, self.sources
+        return other
+
+    def only(self, mask: ArrayLike) -> "Scene":
+        """This scene where the (rows, cols) `mask` is not 0, and with no data elsewhere. The cube is shared."""
+        other = copy(self)
+        other.valid = other._allowed = self.valid & self.check_mask(mask)
         return other
 
     def map_spectra(

@@ -18,6 +18,7 @@ from ..core.labels import LabelMap, match_classes, real_names, share_a_name
 from ..core.paths import FileWarning, PathLike, about, existing, listing
 from ..core.rasters import Stored, in_memory
 from ..core.scene import Scene, SceneLike, as_scene
+from .label_pictures import colours_to_ids, is_labelme, read_labelme
 from .label_values import attribute_names, means_unlabelled, spare_id
 from .rasterising import align_raster, bounds_of, draw_shapes
 from .scene_files import open_raster
@@ -27,7 +28,9 @@ _TRAIN_AND_TEST = (("TR", "TE"), ("TRLabel", "TSLabel"), ("train", "test"))
 
 
 def _read_shapes(path: Path, scene: Scene, field: str | None, layer: str | None, crs: Any) -> list[Shapes]:
-    if path.suffix.lower() in VECTOR_SUFFIXES:
+    if is_labelme(path):
+        groups = [read_labelme(path)]
+    elif path.suffix.lower() in VECTOR_SUFFIXES:
         groups = [read_vector(path, field, layer)]
     elif path.suffix.lower() in TABLE_SUFFIXES:
         groups = [read_points(path, field, bounds_of(scene.shape, scene.transform), scene.transform is not None, crs)]
@@ -56,14 +59,21 @@ def _open_labels(path: Path, variable: str | None, size: tuple[int, ...] | None)
 
 
 def _read_raster(
-    path: Path, scene: Scene | None, variable: str | None, crs: Any, no_data: float | None, zero: str | None
+    path: Path,
+    scene: Scene | None,
+    variable: str | None,
+    crs: Any,
+    no_data: float | None,
+    zero: str | None,
+    colours: Mapping[str, str] | None,
 ) -> tuple[LabelMap, list[str]]:
     stored, notes = _open_labels(path, variable, None if scene is None else scene.shape[:2])
-    if stored.shape[2] != 1:
-        raise ValueError(
-            f"it has {stored.shape[2]} bands, but a label raster has one, of ids. Save a picture as an indexed PNG."
-        )
-    stored.crs, stored.names = crs or stored.crs, attribute_names(stored.sources[0]) | stored.names
+    if stored.shape[2] != 1 or colours:
+        stored, assumed = colours_to_ids(stored, colours)
+        notes += assumed
+    else:
+        stored.names = attribute_names(stored.sources[0]) | stored.names
+    stored.crs = crs or stored.crs
     labels, assumed = align_raster(stored, scene, no_data, zero)
     return labels, notes + assumed
 
@@ -79,7 +89,7 @@ def _named(labels: LabelMap, names: Mapping[int, str], notes: list[str]) -> Labe
 
 
 def read_labels(
-    path: PathLike,  # A raster in any of `read_scene`'s formats; GeoPackage, Shapefile, GeoJSON; ENVI ROI XML; CSV
+    path: PathLike,  # A raster or a colour mask; GeoPackage, Shapefile, GeoJSON; LabelMe JSON; ENVI ROI XML; CSV
     scene: SceneLike | None = None,  # The grid to put them on; a raster can be read without one
     *,
     field: str | None = None,  # The field or column that holds the class, if its name is not a usual one
@@ -89,6 +99,7 @@ def read_labels(
     no_data: float | None = None,  # A value that means unlabelled, if the file does not declare it
     zero: str | None = None,  # "class" or "unlabelled": what 0 means, if the file leaves that open
     names: Mapping[int, str] | None = None,  # Names by id. Give another map's `names` to number the classes alike
+    colours: Mapping[str, str] | None = None,  # For a picture: class names by colour; other colours are unlabelled
     single_class: bool = False,  # Accept labels that have only one class on the scene, such as a mask
 ) -> LabelMap:
     """A label map on the scene's grid, with class names and colours, and with each pixel's polygon in `fields`."""
@@ -103,7 +114,7 @@ def read_labels(
         if path.suffix.lower() in (".xls", ".xlsx", ".ods", ".roi"):
             raise ValueError("this format is not read. Save a spreadsheet as CSV, and ENVI's regions as XML.")
         if path.suffix.lower() not in (*VECTOR_SUFFIXES, *TABLE_SUFFIXES, ".xml"):
-            labels, notes = _read_raster(path, grid, variable, crs, no_data, zero)
+            labels, notes = _read_raster(path, grid, variable, crs, no_data, zero, colours)
         elif grid is None:
             raise ValueError("polygons and points need a grid to lie on: call read_labels(path, scene).")
         else:

@@ -6,6 +6,7 @@
 __all__ = ['preview_model', 'Labeller']
 
 # %% ../../nbs/library/widgets/labeller.ipynb #8a1b2488
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 from matplotlib.backend_bases import MouseButton
-from matplotlib.widgets import LassoSelector
 from numpy.typing import ArrayLike
 from skimage.draw import polygon
 from sklearn.base import clone
@@ -27,6 +27,7 @@ from ..core.labels import LabelMap
 from ..core.plots import colour_image
 from ..core.scene import Scene, SceneLike, as_scene
 from ..crc.sparse import choose_atoms
+from ..io.label_files import read_labels
 from ..io.writers import output_files, write_map
 from ..perception.components import Components
 from ..perception.smoothing import edge_preserving
@@ -55,46 +56,93 @@ class Labeller(Explorer):
         scene: SceneLike,
         labels: ArrayLike | None = None,  # Labels to go on from; they are copied
         model: SceneClassifier | None = None,  # What Classify fits; by default a quick, transductive preview
-        path: str | Path = "labels.tif",  # What Save offers: any name that `write_map` takes
+        path: str
+        | Path
+        | None = None,  # What Save offers; by default the raster that `labels` came from, or labels.tif
+        width: float = 5.6,  # The figure's width in inches; 5.6 fits a window of 1024 pixels, and 8.2 one of 1280
     ) -> None:
         self._whole, self.model = as_scene(scene), model
         start = labels_on(scene, np.zeros(self._whole.shape[:2], int) if labels is None else labels)
         self.labels = LabelMap(start.copy(), start.names, start.colours, sources=start.sources)
         self.classes: LabelMap | None = None
         self.suggested = np.empty((0, 2), int)
-        self._history: list[tuple[np.ndarray, ...]] = []
-        self._written: set[Path] = set()
-        self.pen = widgets.Dropdown(description="Draw", layout={"width": "220px"})
-        self.new_name = widgets.Text(placeholder="Name of a new class", layout={"width": "170px"})
-        self.smoothing = widgets.IntSlider(0, 0, 24, description="Smoothing", disabled=model is not None)
-        self.path = widgets.Text(str(path), description="File")
-        actions = {"Add class": lambda: self.add_class(self.new_name.value), "Undo": self.undo}
+        self._history: list[tuple[Any, ...]] = []  # pixels, their earlier ids, and the classes that they then had
+        self._start, self._written = np.array(start), set[Path]()
+        self._stroke: list[Any] = []  # the (row, column) points of the outline that is being drawn
+        self._left: tuple[list[Any], int] | None = None  # an outline that left the canvas, and the history before it
+        rasters = (
+            file for file in start.sources[:1] if file.suffix.lower() in (".tif", ".tiff", ".png", ".hdr", ".img")
+        )
+        self.pen = widgets.Dropdown(description="Draw", layout={"width": "170px"})
+        typed = partial(widgets.Text, continuous_update=False, layout={"width": "150px"})  # sent whole, on Enter
+        self.new_name, self.other_name = typed(placeholder="Name of a new class"), typed(placeholder="Rename it to")
+        self.smoothing = widgets.IntSlider(
+            0, 0, 24, description="Smoothing", disabled=model is not None, layout={"width": "240px"}
+        )
+        self.path = widgets.Text(
+            str(path or next(rasters, "labels.tif")), description="File", layout={"width": "240px"}
+        )
+        actions = {"Add class": self._add_typed, "Remove": self.remove_class, "Undo": self.undo}
         actions |= {"Classify": self.classify, "Suggest": self.suggest, "Save": self.save}
-        self.buttons = {name: widgets.Button(description=name, layout={"width": "90px"}) for name in actions}
+        self.buttons = {name: widgets.Button(description=name, layout={"width": "84px"}) for name in actions}
         for name, action in actions.items():
             self.buttons[name].on_click(partial(lambda action, _: self._attempt(action), action))
-        add, undo, classify, suggest, save = self.buttons.values()
+        add, remove, undo, classify, suggest, save = self.buttons.values()
         self._list_classes(next(iter(self.labels.names), 0))
-        super().__init__(
-            scene, [self.new_name, add, self.pen, undo, self.smoothing, classify, suggest, self.path, save], (8.2, 4.4)
-        )
+        controls = [self.new_name, add, self.pen, self.other_name, remove, undo, self.smoothing, classify, suggest]
+        super().__init__(scene, [*controls, self.path, save], (width, 0.54 * width))
         self.smoothing.observe(lambda _: self._attempt(self.classify), "value")
+        for box, use in ((self.new_name, self.add_class), (self.other_name, self.rename_class)):
+            box.observe(partial(self._entered, use), "value")
+
+    def _entered(self, use: Any, change: Any) -> None:
+        if change.new:
+            self._attempt(lambda: use(change.new))
+            change.owner.value = ""
+
+    def _add_typed(self) -> str:
+        """Leaving the box to press the button has added the class already."""
+        return self._update() if self.labels.names else self.add_class("")
 
     def add_class(self, name: str) -> str:
         """Add a class, unless one has that name, and draw with it from now on."""
         if not (name := name.strip()):
             raise ValueError("Type a name for the new class first.")
         old = self.labels
-        new = next((i for i, other in old.names.items() if other == name), max(old.names, default=0) + 1)
-        self.labels = LabelMap(old, old.names | {new: name}, old.colours, sources=old.sources)
-        self.new_name.value = ""
-        self._list_classes(new)
+        used = [0, *old.names, *(i for *_, removed, _ in self._history for i in removed)]
+        new = next((i for i, other in old.names.items() if other == name), max(used) + 1)
+        return self._set_classes(old.names | {new: name}, old.colours, new)
+
+    def rename_class(self, name: str) -> str:
+        """Give the class in `pen` another name."""
+        chosen, names = self._chosen(), self.labels.names
+        if not (name := name.strip()) or name in (other for i, other in names.items() if i != chosen):
+            raise ValueError("Type a name that no other class has.")
+        return self._set_classes(names | {chosen: name}, self.labels.colours, chosen)
+
+    def remove_class(self) -> str:
+        """Remove the class in `pen`, with its regions. Undo brings them back."""
+        chosen, old = self._chosen(), self.labels
+        rows, cols = np.nonzero(old == chosen)
+        self._history.append((rows, cols, chosen, {chosen: old.names[chosen]}, old.colours))
+        self._paint(rows, cols, 0)
+        names = {i: name for i, name in old.names.items() if i != chosen}
+        return self._set_classes(names, old.colours, next(iter(names), 0))
+
+    def _chosen(self) -> int:
+        if not self.pen.value:
+            raise ValueError("Choose a class under Draw first.")
+        return self.pen.value
+
+    def _set_classes(self, names: dict[int, str], colours: dict[int, str], chosen: int) -> str:
+        self.labels = LabelMap(self.labels, names, colours, sources=self.labels.sources)
+        self._list_classes(chosen)
         return self._update()
 
     def draw(self, outline: ArrayLike) -> str:
         """Give the class in `pen` to the pixels inside an outline of (row, column) points, or to one pixel."""
         if not self.labels.names:
-            raise ValueError("Add a class first: type its name and press Add class.")
+            raise ValueError("Add a class first: type its name and press Enter.")
         points = np.asarray(outline, float).reshape(-1, 2)
         if np.ptp(points, axis=0).max() < 1:  # a click, or a hand that shook during one
             points = np.floor(points[0] + 0.5) + [[-0.4, -0.4], [-0.4, 0.4], [0.4, 0.4], [0.4, -0.4]]
@@ -102,12 +150,17 @@ class Labeller(Explorer):
         rows, cols = (index[self.scene.valid[rows, cols]] for index in (rows, cols))
         if not len(rows):
             raise ValueError("That outline holds no pixel with data. Drag around a region, or click one pixel.")
-        self._history.append((rows, cols, self.labels[rows, cols]))
+        self._history.append((rows, cols, self.labels[rows, cols], {}, {}))
         return self._paint(rows, cols, self.pen.value)
 
     def undo(self) -> str:
-        """Take back the last region."""
-        return self._paint(*self._history.pop()) if self._history else "There is nothing to undo."
+        """Take back the last region, or the removal of a class."""
+        if not self._history:
+            return "There is nothing to undo."
+        rows, cols, ids, removed, colours = self._history.pop()
+        if removed:
+            self._set_classes(self.labels.names | removed, colours | self.labels.colours, ids)
+        return self._paint(rows, cols, ids)
 
     def classify(self) -> str:
         """Fit to the labels so far, and map the scene."""
@@ -132,15 +185,23 @@ class Labeller(Explorer):
         return f"The model is most in doubt in the {count} rings. Label those that you know, and press Suggest again."
 
     def save(self) -> str:
-        """Write the labels to the file in `path`. It replaces no file but those that it wrote itself."""
+        """Write the labels to the file in `path`. It replaces only its own files, and the one that it began from."""
         if not self.labels.any():
             raise ValueError("There are no labels to save yet.")
         _, files = output_files(name := self.path.value.strip())
-        if taken := [file for file in files if file.exists() and file not in self._written]:
-            raise ValueError(f"{taken[0].name} exists already, so nothing was saved. Choose another name.")
-        written = write_map(name, self.labels, self._whole)
+        taken = [file for file in files if file.exists() and file not in self._written]
+        if taken and not self._began_from(files[0]):
+            raise ValueError(f"{taken[0].name} exists already and holds other labels or data. Choose another name.")
+        written = write_map(name, LabelMap(self.labels, self.labels.names, self.labels.colours), self._whole)
         self._written.update(files)
         return f"Saved {np.count_nonzero(self.labels):,} labelled pixels to {written.name}."
+
+    def _began_from(self, file: Path) -> bool:
+        """Whether the first labels were all that this file holds, so that replacing it loses nothing."""
+        if not (file.exists() and any(source.exists() and file.samefile(source) for source in self.labels.sources)):
+            return False
+        with warnings.catch_warnings(action="ignore"):
+            return np.array_equal(read_labels(file), self._start)
 
     def _paint(self, rows: np.ndarray, cols: np.ndarray, ids: Any) -> str:
         self.labels[rows, cols] = ids
@@ -161,16 +222,43 @@ class Labeller(Explorer):
         if self.model is None:
             self._features = Components(24).fit_transform(self.scene)
             edge_preserving(self._features.cube[:2, :2])  # compiles now, so that the slider answers at once
-        line = {"color": MARK, "linewidth": 1.2, "linestyle": "-"}
-        self._lassos = [
-            LassoSelector(ax, self._lassoed, useblit=False, props=line, button=MouseButton.LEFT) for ax in self.maps
-        ]
-
-    def _lassoed(self, points: list[tuple[float, float]]) -> None:
-        self._attempt(lambda: self.draw(np.array(points)[:, ::-1]))
+        self._lines = [ax.plot([], [], color=MARK, lw=1.2, ls="-")[0] for ax in self.maps]
+        self.canvas.mpl_connect("motion_notify_event", self._moved)
+        self.canvas.mpl_connect("button_release_event", self._released)
+        self.canvas.mpl_connect("figure_leave_event", self._released)
 
     def _pressed(self, event: Any) -> None:
-        """A press starts a lasso, and selects nothing."""
+        if event.inaxes in self.maps and event.button == MouseButton.LEFT and not self.canvas.toolbar.mode:
+            self._drawn_on, self._stroke, self._left = event.inaxes, [(event.ydata, event.xdata)], None
+
+    def _extend(self, event: Any) -> None:
+        """Add the pointer's place to the outline, or the nearest place in view if it has left the picture."""
+        box = self._drawn_on.bbox
+        self._stroke.append(
+            self._drawn_on.transData.inverted().transform(np.clip((event.x, event.y), box.min, box.max))[::-1]
+        )
+
+    def _moved(self, event: Any) -> None:
+        if self._left and MouseButton.LEFT in (getattr(event, "buttons", None) or ()):  # it came back, still held
+            self._stroke, before = self._left
+            if len(self._history) > before:
+                self.undo()
+        self._left = None
+        if self._stroke:
+            self._extend(event)
+            self._lines[self.maps.index(self._drawn_on)].set_data(*np.array(self._stroke).T[::-1])
+            self.canvas.draw_idle()
+
+    def _released(self, event: Any) -> None:
+        """End the outline. The canvas hears of no release outside itself, so leaving it ends the outline too."""
+        if not self._stroke:
+            return
+        self._extend(event)
+        outline, self._stroke = self._stroke, []
+        self._left = (outline, len(self._history)) if event.name == "figure_leave_event" else None
+        for line in self._lines:
+            line.set_data([], [])
+        self._attempt(lambda: self.draw(outline))
 
     def _update(self) -> str:
         drawn, counts = (self.labels > 0)[..., None], self.labels.counts()
@@ -182,5 +270,5 @@ class Labeller(Explorer):
             rings.set_data(*self.suggested[self.labels[*self.suggested.T] == 0].T[::-1])
         self.legend.value = legend_html(self.labels, {i: f" ({counts.get(i, 0):,})" for i in self.labels.names})
         if not self.labels.names:
-            return "Type the name of a class and press Add class. Then drag around a region, or click a pixel."
+            return "Type the name of a class and press Enter. Then drag around a region, or click a pixel."
         return f"{sum(counts.values()):,} pixels labelled. Drag around a region of either picture, or click a pixel."

@@ -101,3 +101,12 @@ def test_real_scenes_and_published_masks_load(shared, monkeypatch):
         assert np.array_equal(
             (train > 0) + 2 * (test > 0), np.load(shared / "scenes/indian_pines/protocols.npz")[name][0]
         )
+
+
+def test_the_wavelengths_of_salinas_put_the_absorptions_in_their_places(shared, monkeypatch):
+    monkeypatch.setenv("HSINB_DATA", str(shared / "scenes"))
+    scene = hsinb.load_dataset("salinas_a")[0]
+    mean, nm = scene.spectra().mean(axis=0), scene.wavelengths
+    for dip, reach in ((762, 25), (820, 25), (1268, 12), (1572, 15), (2008, 25), (2058, 25)):
+        near = np.abs(nm - dip) < reach
+        assert abs(nm[near][mean[near].argmin()] - dip) < 6

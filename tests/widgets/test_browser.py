@@ -59,3 +59,50 @@ def test_every_widget_answers_the_mouse_and_keys(tmp_path, pines):
     assert [list(cell.outputs[-1].data) for cell in explorers] == [["image/png"]] * len(shown)  # stills, to reopen with
     saved = hsinb.read_labels(tmp_path / "labels.tif", scene)
     assert saved.names == {1: "Woods", 2: "Soybean <i>"} and (saved[122:132, 96:106] == 1).all()
+
+
+def test_the_labeller_on_a_small_screen(tmp_path, pines):
+    hsinb.write_map(tmp_path / "mine.tif", pines[1].only(pines[1] == 14))
+    call = {"labeller": "hsinb.Labeller(scene, hsinb.read_labels('mine.tif'))"}
+    with open_widgets(tmp_path, call, (1024, 768)) as shown:
+        widget = shown["labeller"]
+        page, mouse = widget.page, widget.page.mouse
+        expect(page.locator(".jp-CodeCell").last.locator(".jp-RenderedImage img")).to_be_attached(timeout=60_000)
+        widget.box.evaluate("box => box.scrollIntoView()")
+        widget.box.get_by_placeholder("Name of a new class").press_sequentially("Road\n")
+        expect(widget.box).to_contain_text("Road (0)", timeout=60_000)
+        expect(widget.canvas).to_be_in_viewport(ratio=1)
+        expect(widget.status).to_be_in_viewport(ratio=1)
+
+        def leave_below(col):
+            widget.point_at(125, col)
+            mouse.down()
+            for pixel in (125, col + 10), (144, col + 10), (200, col + 10):
+                page.wait_for_timeout(50)
+                widget.point_at(*pixel)
+
+        leave_below(10)
+        mouse.up()
+        expect(widget.box).not_to_contain_text("Road (0)", timeout=60_000)
+        for pixel in (100, 60), (20, 20):  # no line follows the pointer
+            page.wait_for_timeout(50)
+            widget.point_at(*pixel)
+        leave_below(40)  # this one comes back before it is let go
+        for pixel in (200, 40), (144, 40), (135, 40):
+            page.wait_for_timeout(50)
+            widget.point_at(*pixel)
+        page.wait_for_timeout(50)
+        mouse.up()
+        widget.press("Remove")
+        expect(widget.box).not_to_contain_text("Road (", timeout=60_000)
+        widget.press("Undo")
+        expect(widget.box).to_contain_text("Road (", timeout=60_000)
+        widget.box.get_by_placeholder("Rename it to").press_sequentially("Track\n")
+        expect(widget.box).to_contain_text("Track (", timeout=60_000)
+        widget.press("Classify")
+        says(widget, "Classified")
+        widget.press("Save")
+        says(widget, "to mine.tif")
+        page.screenshot(path=tmp_path / "small_screen.png")
+    saved = hsinb.read_labels(tmp_path / "mine.tif")
+    assert saved.names[17] == "Track" and saved[130, 18] == saved[140, 42] == 17 and not (saved[:123] == 17).any()

@@ -197,3 +197,26 @@ def test_steps_out_of_order_say_what_to_do(fields):
         assert hint in widget.message
     click(widget, 3, 3)
     assert "Add a class first" in widget.message
+
+
+def test_classes_are_added_on_enter_renamed_and_removed(labeller):
+    before = labeller.labels.copy()
+    labeller.other_name.value = "North"
+    assert "no other class" in labeller.message
+    labeller.other_name.value = "Woods"
+    labeller.buttons["Remove"].click()
+    assert labeller.labels.names == {1: "North"} and labeller.labels.counts() == {1: 16}
+    labeller.new_name.value = "Road"
+    labeller.undo()
+    assert labeller.labels.names == {1: "North", 2: "Woods", 3: "Road"} and np.array_equal(labeller.labels, before)
+
+
+@pytest.mark.parametrize("name", ["first.tif", "first.hdr", "first.png"])
+def test_saving_back_is_allowed_unless_it_would_lose_labels(fields, tmp_path, name):
+    labels = hsinb.read_labels(hsinb.write_map(tmp_path / name, fields[1]), fields[0])
+    with pytest.raises(ValueError, match="exists already"):
+        hsinb.Labeller(fields[0], labels.only(labels > 2), hsinb.CRC()).save()
+    widget = hsinb.Labeller(fields[0], labels, hsinb.CRC())
+    widget.draw(square(20, 20))
+    widget.save()
+    assert np.array_equal(hsinb.read_labels(tmp_path / name), widget.labels) and widget.labels[21, 21] == 2
