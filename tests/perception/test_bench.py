@@ -75,7 +75,9 @@ def test_a_real_core_scan(shared):
 @given(st.sampled_from([5, 7, 11]), st.integers(2, 4), st.integers(0, 2))
 def test_savitzky_golay_is_scipys_on_each_side_of_a_gap(window, order, derivative):
     cube = np.random.default_rng(0).random((2, 3, 30))
-    found = hsinb.SavitzkyGolay(window, order, derivative).fit_transform(hsinb.Scene(cube, np.r_[400:550:10, 700:850:10]))
+    found = hsinb.SavitzkyGolay(window, order, derivative).fit_transform(
+        hsinb.Scene(cube, np.r_[400:550:10, 700:850:10])
+    )
     plain = [savgol_filter(part, window, order, derivative) for part in np.split(cube, 2, axis=2)]
     np.testing.assert_allclose(found.cube, np.dstack(plain), atol=1e-5)
 
@@ -146,7 +148,12 @@ def test_labelme_shapes_cover_earlier_ones(tray, tmp_path):
         {"label": "__ignore__", "shape_type": "rectangle", "points": [[2, 0], [12, 1]]},
         {"label": "cap", "shape_type": "circle", "points": [[30.5, 10.5], [31.7, 10.5]]},
         {"label": "dot", "shape_type": "point", "points": [[40.7, 20.2]]},
-        {"label": "egg", "shape_type": "mask", "points": [[20, 5], [21, 6]], "mask": base64.b64encode(png.getvalue()).decode()},
+        {
+            "label": "egg",
+            "shape_type": "mask",
+            "points": [[20, 5], [21, 6]],
+            "mask": base64.b64encode(png.getvalue()).decode(),
+        },
     ]
     (path := tmp_path / "tray.json").write_text(json.dumps({"shapes": shapes, "imageHeight": 26, "imageWidth": 50}))
     labels = hsinb.read_labels(path, tray[0])
@@ -183,7 +190,7 @@ def test_the_commands_from_counts_to_objects(tray, tmp_path, monkeypatch, capsys
     assert main(f"predict m scans {both} -o maps".split()) == 0
     assert sorted(path.name for path in Path("maps").glob("*.csv")) == ["raw_seeds.csv"]
     assert np.array_equal(hsinb.read_labels("maps/raw.tif"), hsinb.read_labels("map.tif"))
-    assert main("predict m scans/raw.hdr -o counts.tif".split()) == 1
+    assert main(["predict", "m", "scans/raw.hdr", "-o", "counts.tif"]) == 1
 
 
 def test_a_library_in_other_bands_and_units_maps_a_scene(tray, tmp_path, monkeypatch):
@@ -200,6 +207,6 @@ def test_a_library_in_other_bands_and_units_maps_a_scene(tray, tmp_path, monkeyp
     assert labels.names == {1: "oil", 2: "water"} and np.array_equal(table.wavelengths, NM[1:])
     np.testing.assert_allclose(table.cube[1, 0], KINDS[0, 1:], atol=0.02)
     hsinb.write_scene("c.hdr", scene)
-    assert main("classify c.hdr -l lib.sli -o map.tif --mask".split()) == 0
+    assert main(["classify", "c.hdr", "-l", "lib.sli", "-o", "map.tif", "--mask"]) == 0
     assert np.mean(hsinb.read_labels("map.tif")[kind > 0] == kind[kind > 0]) > 0.95
-    assert main("classify c.hdr -l lib.sli -o lib.hdr".split()) == 1
+    assert main(["classify", "c.hdr", "-l", "lib.sli", "-o", "lib.hdr"]) == 1
