@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--library-scale", type=options.positive, metavar="FACTOR", help="brings it to the cube's units")
     group = parser.add_argument_group("the scores among the labels and on new ground")
     group.add_argument(
-        "--folds", type=int, default=3, metavar="N", help="each costs up to two more fits (default: %(default)s)"
+        "--folds", type=int, metavar="N", help="for each score; each costs one more fit (default: 2 or 3)"
     )
     group.add_argument(
         "--buffer", type=int, metavar="PIXELS", help="kept clear around test pixels (default: 4, or 0 among points)"
@@ -145,7 +145,7 @@ def run(args: argparse.Namespace) -> None:
     from hsinb.core.estimator import check_number
     from hsinb.core.paths import existing
 
-    check_number("--folds", args.folds, 2, whole=True)
+    check_number("--folds", 2 if args.folds is None else args.folds, 2, whole=True)
     check_number("--buffer", args.buffer or 0, whole=True)
     model, jobs = options.apply_settings(classifier_named(args.model), args), _jobs(args)
     mask = hsinb.BackgroundMask(args.mask_threshold) if args.mask or args.mask_threshold else None
@@ -181,7 +181,7 @@ def run(args: argparse.Namespace) -> None:
             labels = [each.only(classes > 0) for each, classes in zip(labels, maps)]
             train = labels if len(jobs) > 1 else labels[0]
         try:
-            print(score := hsinb.score_map(model, scene, train, max(args.folds, len(jobs)), args.buffer, args.seed))
+            print(score := hsinb.score_map(model, scene, train, args.folds, args.buffer, args.seed))
         except ValueError as error:
             notes.append(f"The map has no score. {error}")
             print(notes[-1])

@@ -47,7 +47,7 @@ def _folds(labels: LabelMap, fold_of: np.ndarray, buffer: int) -> list[Fold]:
 
 def _can_test(labels: LabelMap, folds: list[Fold], share: float, n_classes: float) -> bool:
     tested = np.concatenate([np.empty(0, int), *(np.asarray(labels).flat[test] for _, test in folds)])
-    return len(tested) >= share * np.count_nonzero(labels) and len(np.unique(tested)) >= max(2, n_classes)
+    return len(tested) >= share * int(np.count_nonzero(labels)) and len(np.unique(tested)) >= max(2, n_classes)
 
 
 def choose_folds(labels: LabelMap, n_folds: int, buffer: int, random_state: int | None) -> tuple[list[Fold], str, int]:

@@ -149,12 +149,12 @@ def score_map(
     model: Any,  # Copies of this model are fitted; it can be anything that `compare` takes
     scene: SceneLike | Sequence[SceneLike],  # The scene that is mapped; given a list, new ground is another scene
     labels: ArrayLike | Sequence[ArrayLike],  # All of its labels, or a list with those of each scene
-    n_folds: int = 3,  # Each fold costs a fit, and more train on more labels. Polygons and clumps get one fewer
+    n_folds: int | None = None,  # Each costs a fit, and more train on more labels; by default 2 or 3, or one a scene
     buffer: int | None = None,  # No training pixel is this near a test pixel; by default 4, or 0 among scattered points
     random_state: int | None = 0,  # Another seed deals the blocks, polygons or clumps into other folds
 ) -> MapScore:
     """How right the map is that `model` makes from all of `labels`: among those labels, and on new ground."""
-    check_number("n_folds", n_folds, 2, whole=True)
+    check_number("n_folds", 2 if n_folds is None else n_folds, 2, whole=True)
     check_number("buffer", buffer or 0, whole=True)
     pairs, model = labelled_scenes(scene, labels), scene_model(model)
     whole, known, places = mosaic(pairs, 160, apart=True) if len(pairs) > 1 else (*pairs[0], [])
@@ -169,19 +169,21 @@ def score_map(
         predicted, nearest = ([result["predicted"] for result in results] for results in (own, control))
         return _estimate(known, folds, groups, protocol, predicted, nearest), own[0]["transductive"]
 
-    near_buffer, buffer = (0 if are_points(known) else 4, 4) if buffer is None else (buffer, buffer)
-    folds, protocol, gap = choose_folds(known, n_folds, near_buffer, random_state)
+    points = are_points(known)
+    near_folds = n_folds or (2 if points and np.count_nonzero(known) >= 500 else 3)
+    near_buffer, buffer = (0 if points else 4, 4) if buffer is None else (buffer, buffer)
+    folds, protocol, gap = choose_folds(known, near_folds, near_buffer, random_state)
     near, transductive = run(folds, fold_groups(known, 0, block_side(known))[0], protocol)
     far = None
     if places:
         boxes = [tuple(map(slice, place.corner, place.corner + place.size)) for place in places]
         groups, unit = scene_numbers(np.argwhere(known > 0), places), "scenes"
-        if found := list(_hold_out_scenes(model, [each for each, _ in pairs], known, boxes, n_folds)):
+        if found := list(_hold_out_scenes(model, [each for each, _ in pairs], known, boxes, n_folds or len(pairs))):
             folds, predicted = map(list, zip(*found))
             far = _estimate(known, folds, groups, "whole scenes held out", predicted, None)
     else:
         groups, unit = ground_groups(known)
-        if folds := ground_folds(known, groups, max(n_folds - 1, 2), buffer, random_state):
+        if folds := ground_folds(known, groups, n_folds or 2, buffer, random_state):
             far, _ = run(folds, groups, f"whole {unit} held out" + (f", buffer {buffer}" if buffer else ""))
     name = printed_name(type(model).__name__, transductive)
     return MapScore(name, near, far, list(_cautions(near, far, unit, gap < near_buffer)))

@@ -58,7 +58,7 @@ def _keys(jobs: list[Job]) -> dict[int, str]:
     for k, job in enumerate(jobs):
         if model := checksums[id(job.model)]:
             maps = [labels_checksum(ids) for ids in (job.train, job.tested, job.train.fields) if ids is not None]
-            keys[k] = repr((scene, seconds.get(job.second), maps, job.train.names, model, job.seed))
+            keys[k] = repr((scene, job.second and seconds[job.second], maps, job.train.names, model, job.seed))
     return keys
 
 
