@@ -53,3 +53,9 @@ def test_importing_loads_nothing_heavy():
     code = "import sys, hsinb; a = set(sys.modules); hsinb.FPCRC\n"
     code += "print('numpy' in a, {'torch', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False set()"
+
+
+def test_the_citation_names_this_version():
+    root = Path(__file__).parent.parent
+    (line,) = (line for line in (root / "settings.ini").read_text().splitlines() if line.startswith("version"))
+    assert line.replace(" =", ":") in (root / "CITATION.cff").read_text().splitlines()

@@ -320,16 +320,19 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         recognised = same_place(self.fingerprint_, scene.fingerprint)
         scene, note = match_bands(scene, self.wavelengths_, self.n_bands_)
         wanted = scene.valid if where is None else scene.valid & scene.check_mask(where, "`where`")
-        notes = [note]
+        notes, from_table = (
+            [note],
+            min(self.fingerprint_[:2]) == 1,
+        )  # a library is no sample of a scene, and has no place
         if not recognised and wanted.any():
             spectra = scene.sample(1000)
             moved = drift_report(self.band_mean_, self.band_sd_, spectra)
             known = getattr(self, "sample_", spectra[:0])  # the earliest model files hold no spectra
             with one_thread():
-                correction, note = find_correction(known, spectra) if recalibrate else (None, "")
+                correction, note = find_correction(known, spectra) if recalibrate and not from_table else (None, "")
             scene = scene if correction is None else correction.of_scene(scene)
             notes.append(note or moved)
-        if same_site is None and not recognised and self.uses_position and not _is_line(scene):
+        if same_site is None and not recognised and self.uses_position and not (from_table or _is_line(scene)):
             notes.append("This is not the training scene, so the position term is off; same_site=True keeps it on.")
         for note in filter(None, notes):
             warnings.warn(note, SceneWarning, stacklevel=3)

@@ -21,6 +21,7 @@ from ..core.wavelengths import band_spacing, is_covered
 from ..io.envi import data_beside, header_of
 from ..io.scene_files import Library, read_library
 from .resampling import resample
+from .response import gaussian_response
 
 # %% ../../nbs/library/perception/libraries.ipynb #2d3e7bc0
 def _in_bands(table: Scene, scene: Scene, notes: list[str]) -> Scene:
@@ -36,7 +37,10 @@ def _in_bands(table: Scene, scene: Scene, notes: list[str]) -> Scene:
     if not covered.all():
         notes.append(f"The library covers only {covered.sum()} of the scene's {len(nm)} bands.")
     width, own_width = (float(np.median(band_spacing(each, nm[covered]))) for each in (nm, own))
-    return resample(table, nm[covered], min(width, 20) if min(width, 20) > max(2 * own_width, 1) else None)
+    if (width := min(width, 20)) <= 2 * own_width:
+        return resample(table, nm[covered])
+    weights = gaussian_response(nm[covered], own, width)
+    return table.map_spectra(lambda spectra: spectra @ weights.T, nm[covered])
 
 
 def _scale(table: Scene, scene: Scene) -> float:
