@@ -105,6 +105,8 @@ class Likeness:
     features: FeatureSet
     atoms: np.ndarray
     unit: float  # 95% of the atoms have another within this distance
+    fade: tuple[float, float] = (1.25, 2)  # Likeness falls from 1 to 0 between these many units from the nearest atom
+    elsewhere: float = 0.7  # On another scene, the likeness counts this much
 
     @classmethod
     def fit(cls, features: FeatureSet, atoms: np.ndarray) -> Self:
@@ -112,10 +114,10 @@ class Likeness:
         return cls(features, atoms, max(float(np.quantile(nearest, 0.95)), 1e-3))
 
     def __call__(self, source: TileFeatures, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        """1 up to 1.25 units from the nearest atom, falling to 0 at 2 units."""
+        """The likeness of the listed pixels of a tile."""
         Y, halves = source.at(self.features, rows, cols), np.square(self.atoms).sum(axis=1) / 2
         best = in_batches(lambda batch: (Y[batch] @ self.atoms.T - halves).argmax(axis=1), len(Y), 256)
-        return np.interp(np.linalg.norm(Y - self.atoms[best], axis=1) / self.unit, [1.25, 2], [1, 0])
+        return np.interp(np.linalg.norm(Y - self.atoms[best], axis=1) / self.unit, self.fade, [1, 0])
 
 # %% ../../nbs/library/auto/classifier.ipynb #dfd00f6a
 def describe(ensemble: Ensemble | Average, members: Mapping[str, Member]) -> str:
@@ -139,9 +141,9 @@ class AutoClassifier(SceneClassifier):
     """The classifier to try first. It chooses its features, scale and regularisation from the training labels.
 
     Several kernel collaborative representations, from single spectra to whole fields, are validated on held-out
-    training pixels and weighted by how well they did. One ensemble serves pixels near the labels and may use position;
-    another, validated spatially, serves the rest and other scenes. It is transductive: components and edges are learnt
-    from unlabelled pixels. `explain()` says what was chosen.
+    training pixels and weighted by how well they did. One ensemble serves pixels near and like the labels, and may use
+    position. Another, validated spatially, serves the rest, and adapts a linear member to each new scene. It is
+    transductive: components, edges and shifts are learnt from unlabelled pixels. `explain()` says what was chosen.
     """
 
     _parameter_constraints = {
@@ -234,13 +236,14 @@ class AutoClassifier(SceneClassifier):
         self.dual_coef_ = {name: found[bases.index(member.base)] for name, member in weighted.items()}
         self.discriminant_ = fit_linear(np.ones(len(y), bool)) if LINEAR in members else None
         if self.discriminant_:
+            self.linear_share_ = LINEAR_SHARE
             self.atoms_[LINEAR], self.dual_coef_[LINEAR] = self.discriminant_.centre, self.discriminant_.weights()
 
     def _adapted(self, scene: Scene) -> Self:
         if self.discriminant_ is None or scene.valid.sum() < FEWEST_SPECTRA:
             return self
         model = copy(self)
-        model.far_ = self.far_.led_by(LINEAR, LINEAR_SHARE)
+        model.far_ = self.far_.led_by(LINEAR, self.linear_share_)
         model.members_ = self.members_ | {LINEAR: replace(self.members_[LINEAR], vote=1)}
         model.dual_coef_ = self.dual_coef_ | {LINEAR: self.discriminant_.adapted(scene).weights()}
         return model
@@ -289,9 +292,10 @@ class AutoClassifier(SceneClassifier):
             gaps[rows, cols] = self._gaps(tile, rows, cols)
         first, asked = (self.near_, np.isfinite(gaps)) if same_site else (self.alike_, far > 0)
         if first and asked.any():
+            trust = self.likeness_.elsewhere if self.likeness_ else 0
             for down, across, found in self._ensemble_probabilities(first, tile, asked, self.likeness_):
                 near, beside = (np.clip(2 - gaps[down, across] / radius, 0, 1) for radius in (self.near_radius_, 2))
-                g = np.maximum(near * found[:, -1], beside) if same_site else 0.7 * found[:, -1]
+                g = np.maximum(near * found[:, -1], beside) if same_site else trust * found[:, -1]
                 probabilities[down, across], far[down, across] = g[:, None] * found[:, :-1], 1 - g
         for down, across, found in self._ensemble_probabilities(self.far_, tile, far > 0) if far.any() else ():
             probabilities[down, across] += far[down, across, None] * found[:, :-1]
