@@ -62,7 +62,7 @@ def object_table(
             members = sparse.csr_array((np.ones(len(at)), (index[at], at - at[0])), (len(found), len(at)))
             sums += members @ scene.cube[strip][rows[at] - strip.start, cols[at]]
     row, col = (np.bincount(index, at) / pixels for at in (rows, cols))
-    table = {"row": row, "col": col}
+    table: dict[str, ArrayLike] = {"row": row, "col": col}
     if scene.transform is not None:
         table["x"], table["y"] = scene.transform @ (col + 0.5, row + 0.5)
     hectares = pixel_hectares(scene)

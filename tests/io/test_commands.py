@@ -136,7 +136,7 @@ def test_potsdam_from_the_command_line(shared, tmp_path, capsys):
         main(["classify", str(cube), "-l", str(labels), "-o", str(tmp_path / "m.tif"), "-m", "CRC", "--folds", "2"])
         == 0
     )
-    assert "5,672 test pixels" in capsys.readouterr().out
+    assert "on 5,672 pixels" in capsys.readouterr().out
     with rasterio.open(cube) as source, rasterio.open(tmp_path / "m.tif") as found:
         assert (found.crs, found.transform, found.shape) == (source.crs, source.transform, source.shape)
         assert np.array_equal(found.read_masks(1), source.read_masks(1))

@@ -168,10 +168,11 @@ def test_rasters_that_do_not_fit_are_refused(tmp_path, tiff, placed):
         (tiff(ids, "far.tif", transform=Affine(20, 0, 1000, 0, -20, 1000)), "miss the scene"),
         (tiff(ids.clip(0, 1), "one.tif"), "single class"),
         (tiff(ids / 2, "half.tif"), "whole numbers"),
-        (tiff(np.dstack([ids] * 3), "rgb.tif"), "3 bands"),
+        (tiff(np.dstack([ids] * 5), "cube.tif"), "5 bands"),
     ]:
         with pytest.raises(ValueError, match=f"{path.name}.*{message}"):
             hsinb.read_labels(path, scene)
+    assert np.array_equal(hsinb.read_labels(tiff(np.dstack([ids] * 3), "greys.tif"), scene), ids)
     assert hsinb.read_labels(tmp_path / "one.tif", scene, single_class=True).classes.tolist() == [1]
 
 
