@@ -23,7 +23,8 @@ from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import progress
 from ..core.tiles import TILE_VALUES, PixelFunction, gather
 from ..crc.dictionary import thin
-from .aids import classification_loss, compactness_weights, consistency_loss
+from .aids import classification_loss, compactness_weights
+from .consistency import consistency_loss
 from .devices import pick_device, seeded
 from .inputs import band_inputs
 from .pixels import Pixels, read_pixels

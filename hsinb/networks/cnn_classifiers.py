@@ -15,9 +15,9 @@ from ..core.constraints import at_least
 from ..core.scene import Scene
 from .cbam import CBAMNetwork
 from .classifier import Network, NetworkClassifier
-from .hybridsn import HybridSNNetwork, LightNetwork
+from .hybridsn import HybridSNNetwork
 from .inputs import component_inputs
-from .small_cnn import SmallCNNNetwork
+from .small_cnn import LightNetwork, SmallCNNNetwork
 from ..perception.windows import half_width
 
 # %% ../../nbs/library/networks/cnn_classifiers.ipynb #2cd4d4a8

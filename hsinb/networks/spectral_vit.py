@@ -69,7 +69,7 @@ class SpectralViT(NetworkClassifier):
     serial: bool = True  # False gives the convolutions the inputs, and the transformer only the pixel's own
     context: Sequence[float] = (4, 12, 30)  # Adds a copy smoothed over each of these widths, in pixels; () adds none
     edge: float = 15  # A step this many times the typical one stops the smoothing
-    steps: int = 290  # Train this long on up to 1,000 pixels, and longer on more, unless `epochs` is given
+    steps: int = 360  # Train this long on up to 1,000 pixels, and longer on more, unless `epochs` is given
     batch_size: int = 32
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

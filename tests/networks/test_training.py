@@ -11,7 +11,8 @@ from torch import nn
 from torch.nn.functional import cross_entropy, pad
 
 import hsinb
-from hsinb.networks.aids import classification_loss, compactness_weights, consistency_loss
+from hsinb.networks.aids import classification_loss, compactness_weights
+from hsinb.networks.consistency import consistency_loss
 from hsinb.networks.devices import seeded
 from hsinb.networks.pixels import read_pixels
 from hsinb.networks.training import Schedule, train_network

@@ -102,7 +102,7 @@ def gain_verdict(gains: pd.Series, claimed: float, start: float) -> str:
 def _variants(lab: Lab, name: str, variants: list[str]) -> pd.DataFrame:
     """A row for each draw and design: its OA on the scene and under noise at 30 dB, and its time."""
     (scene, labels), stand_in = lab.load(name), name == "indian_pines"
-    shared: dict[str, Any] = {"consistency": 0} | ({"spatial": False, "steps": lab.pick(200, 1)} if stand_in else {})
+    shared: dict[str, Any] = {"consistency": 0} | ({"spatial": False, "steps": lab.pick(150, 1)} if stand_in else {})
     protocol = lab.pick(partial(thinned, "separated", 30), _tiny) if stand_in else "ten_percent"
     noise = partial(Augment(noise_db=30, chance=1), wavelengths=None, rng=np.random.default_rng(0))
     noisy, rows = scene.map_spectra(noise, scene.wavelengths), []
