@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from scipy import sparse
 from skimage.filters import rank
 from sklearn.cluster import KMeans
 from torch import Tensor
@@ -19,7 +20,6 @@ import hsinb
 from benchmarks.scenes import mosaic
 from benchmarks.timing import Race, report, run_races, timed
 from hsinb.basics.cluster_baselines import kmeans_map
-from hsinb.clustering.losses import reconstruction_target
 from hsinb.clustering.scene_graph import enhance_views, superpixel_graph
 from hsinb.clustering.speckle import majority_filter, open_close
 from hsinb.clustering.training import train_branches
@@ -56,7 +56,7 @@ def pines() -> None:
 def losses() -> None:
     graph, epochs = superpixel_graph(mosaic(238, 238)[0]), 20
     views, A = enhance_views(graph)[0], graph.adjacency
-    ours, _ = timed(lambda: train_branches(views, A, reconstruction_target(A), epochs=epochs, device="cpu"))
+    ours, _ = timed(lambda: train_branches(views, A, A + sparse.eye_array(A.shape[0]), epochs=epochs, device="cpu"))
     dense, _ = timed(lambda: dense_training(views, torch.tensor(A.toarray()), epochs))
     report(f"S2ESCC, {epochs} epochs on {len(graph.sizes):,} nodes", ours, "Dense losses", dense)
 

@@ -14,6 +14,9 @@ from .basics.splits import mask_split as mask_split
 from .basics.splits import random_split as random_split
 from .basics.splits import separated_split as separated_split
 from .basics.splits import spatial_folds as spatial_folds
+from .clustering.reading import cluster_table as cluster_table
+from .clustering.reading import name_clusters as name_clusters
+from .clustering.reading import plot_clusters as plot_clusters
 from .clustering.s2escc import S2ESCC as S2ESCC
 from .core.estimator import SceneClassifier as SceneClassifier
 from .core.labels import LabelMap as LabelMap

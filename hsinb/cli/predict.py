@@ -25,7 +25,7 @@ EXAMPLES = [
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="a file from hsinb classify --save-model")
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a file from --save-model")
     options.add_cube(parser, help="a cube in any format, or a folder of cubes")
     options.add_output(parser, several=True)
     parser.add_argument("--resume", action="store_true", help="skip the cubes of a folder that are mapped already")
@@ -112,6 +112,8 @@ def run(args: argparse.Namespace) -> None:
         options.check_output(args, args.model, args.labels)
     with options.naming_options():
         model = hsinb.load_model(args.model, args.trusted)
+    if not isinstance(model, hsinb.SceneClassifier) and getattr(model, "classifier_", None) is not None:
+        model = model.classifier_  # the one that S2ESCC trained on its clusters
     if not isinstance(model, hsinb.SceneClassifier):
         raise ValueError(f"{args.model.name} holds a {type(model).__name__}, which is not a classifier of scenes.")
     if is_folder:

@@ -12,8 +12,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from .enhancement import averaging_matrix
-from .graphs import adjacency_matrix
+from .graphs import adjacency_matrix, averaging_matrix
 from .network import Branch
 from .node_clusters import node_kmeans
 from .scene_graph import Graph

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import pairwise_distances, silhouette_score
 
 from .node_clusters import node_kmeans
 from ..core.estimator import check_number
@@ -25,11 +25,13 @@ def cluster_counts(z: SceneLike, counts: Iterable[int] = range(2, 21), random_st
     """
     z = as_scene(np.asanyarray(z)[:, None] if len(np.shape(z)) == 2 else z).sample(20_000)
     z, rows = np.random.default_rng(random_state).permutation(without_outliers(z))[:3000], {}
+    distances = pairwise_distances(z)
     for K in counts:
         check_number("Each count", K, 2, whole=True)
         if len(z) <= K:
             raise ValueError(f"Each count must be under the number of nodes that are used, {len(z)}; got {K}.")
         clusters = node_kmeans(z, K, n_init=3, random_state=random_state)
         left = sum(z[clusters == k].var(axis=0).sum() * (clusters == k).mean() for k in np.unique(clusters))
-        rows[K] = {"unexplained": left / z.var(axis=0).sum(), "silhouette": silhouette_score(z, clusters)}
+        silhouette = silhouette_score(distances, clusters, metric="precomputed") if clusters.any() else 0
+        rows[K] = {"unexplained": left / (z.var(axis=0).sum() or 1), "silhouette": silhouette}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("K")

@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from .assignment import RIDGE, keep_every_cluster, merge_cost
+from .improvements import RIDGE, keep_every_cluster, merge_cost
 from .scene_graph import Graph
 from ..core.scene import Scene
 from ..core.tiles import over_tiles
@@ -45,24 +45,37 @@ def _totals(clusters: np.ndarray, values: Any) -> Any:
     return (members @ values.reshape(len(clusters), -1)).reshape(-1, *values.shape[1:])
 
 
-def merge_clusters(clusters: np.ndarray, n_clusters: int, moments: np.ndarray, edges: sparse.csr_array) -> np.ndarray:
+def merge_clusters(
+    clusters: np.ndarray,  # The piece of each node, from 0
+    n_clusters: int,
+    moments: np.ndarray,  # The `node_moments` of each node
+    edges: sparse.csr_array,  # Pieces that share more of this weight are cheaper to join
+    embedding: np.ndarray | None = None,  # If given, pieces that lie closer in it are cheaper to join
+) -> np.ndarray:
     """Join the cheapest pair of clusters, again and again, until `n_clusters` are left."""
     count = clusters.max() + 1
     if count <= n_clusters:
         return clusters
+    sums = _totals(clusters, moments[:, :1, 0] * (1 if embedding is None else embedding))
     moments, contact = _totals(clusters, moments), _totals(clusters, _totals(clusters, edges).T).toarray()
+
+    def costs(one: int, others: np.ndarray) -> np.ndarray:
+        gaps = sums[one] / moments[one, 0, 0] - sums[others] / moments[others, :1, 0]
+        apart = 1 if embedding is None else np.linalg.norm(gaps, axis=1) ** 0.5
+        return merge_cost(moments[one], moments[others]) * apart
+
     cost, owner = np.full((count, count), np.inf), np.arange(count)
     for i in range(1, count):
-        cost[i, :i] = merge_cost(moments[i], moments[:i])
+        cost[i, :i] = costs(i, np.arange(i))
     for _ in range(count - n_clusters):
         share = contact / np.maximum(contact.sum(axis=1, keepdims=True), 1e-300)
         j, i = divmod(int(np.argmin(cost / (0.02 + share + share.T) ** 0.35)), count)
         owner[owner == j] = i
-        for total in (moments, contact, contact.T):
+        for total in (moments, sums, contact, contact.T):
             total[i] += total[j]
         contact[j], contact[:, j], cost[j], cost[:, j] = 0, 0, np.inf, np.inf
         others = np.flatnonzero((owner == np.arange(count)) & (owner != i))
-        cost[np.maximum(i, others), np.minimum(i, others)] = merge_cost(moments[i], moments[others])
+        cost[np.maximum(i, others), np.minimum(i, others)] = costs(i, others)
     return np.unique(owner[clusters], return_inverse=True)[1]
 
 # %% ../../nbs/library/clustering/node_clusters.ipynb #4ece7873

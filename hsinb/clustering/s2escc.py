@@ -7,22 +7,24 @@ __all__ = ['PRESETS', 'MAX_NODES', 'MAX_CLUSTERS', 'MAX_PIXELS', 'S2ESCC']
 
 # %% ../../nbs/library/clustering/s2escc.ipynb #2e8797ff
 import warnings
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
 from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
 
 from ..basics.cluster_baselines import cluster_map
 from ..basics.spectra import unit_length
-from .assignment import vote
+from .cluster_classifier import ClusterClassifier, sample_clusters
+from .counts import cluster_counts
 from .cover import measure_cover
 from .graphs import band_views
-from .losses import reconstruction_target
+from .improvements import vote
 from .node_clusters import merge_clusters, node_kmeans, refine_pixels
 from hsinb.clustering.scene_graph import (
     ENHANCEMENT_CONSTRAINTS,
@@ -32,8 +34,10 @@ from hsinb.clustering.scene_graph import (
     superpixel_graph,
 )
 from .training import Objective, train_branches
-from ..core.constraints import NON_NEGATIVE, POSITIVE, at_least, check_each
+from ..core.checksums import scene_checksum
+from ..core.constraints import NON_NEGATIVE, POSITIVE, at_least
 from ..core.labels import LabelMap
+from ..core.outliers import without_outliers
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import progress
 from ..perception.components import Components
@@ -43,15 +47,14 @@ from ..perception.spikes import despike
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "described": {
-        **{"cover": "fields", "superpixel_size": 50, "features": "pca", "interleave": False, "n_components": 30},
-        **{"n_neighbours": 10, "weights": "cosine", "rounds": 1},
-        **{"adjacency": "plain", "epochs": 400, "learning_rate": 1e-3, "mining": "first", "anchors": 2000},
-        **{"fusion": "mean", "oversplit": 1, "votes": 1, "refine": False},
+        **{"cover": "fields", "superpixel_size": 50, "features": "pca", "n_neighbours": 10},
+        **{"weights": "cosine", "rounds": 1},
+        **{"target": "graph", "epochs": 400, "learning_rate": 1e-3, "negatives": 1.5},
+        **{"oversplit": 1, "votes": 1, "refine": False},
     },
 }
 
 # %% ../../nbs/library/clustering/s2escc.ipynb #3d81b4c6
-_COSINE = Interval(Real, -1, 1, closed="right")
 MAX_NODES = 100_000  # by default, superpixels grow so that a very large scene has about this many
 MAX_CLUSTERS = 1000
 MAX_PIXELS = 50_000_000
@@ -81,13 +84,6 @@ def _numbered_by_size(clusters: np.ndarray) -> LabelMap:
     ids = np.r_[0, 1 + np.argsort(np.argsort(-counts, kind="stable"))]
     return LabelMap(ids[clusters], {k: f"Cluster {k}" for k in range(1, np.count_nonzero(counts) + 1)})
 
-
-def _pixel_clusters(scene: Scene, n_clusters: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The map of k-means on principal components of single z-scored spectra, and a sample of those components."""
-    features = Components(16, "pca").fit_transform(scene)
-    model = KMeans(n_clusters, n_init=10, random_state=rng.integers(2**31)).fit(features.sample(20_000))
-    return np.asarray(cluster_map(model, features)), features.sample(3000)
-
 # %% ../../nbs/library/clustering/s2escc.ipynb #8bddcfc0
 @dataclass(eq=False, repr=False)
 class S2ESCC(BaseEstimator):
@@ -97,36 +93,23 @@ class S2ESCC(BaseEstimator):
     usually described, in our reading. Where cover is fine and mixed, the default clusters single pixels instead.
     """
 
-    n_clusters: int = 8  # The map gets this many clusters
+    n_clusters: int | str = 8  # The map gets this many clusters. "auto" picks from 2 to 20 by the silhouette
     _: KW_ONLY
     cover: str = "auto"  # "fields" builds the graph, "fine" clusters single pixels, "auto" looks at the image
-    superpixel_size: float | None = (
-        None  # More pixels give fewer nodes. By default 28, unless the scene is tiny or huge
-    )
+    superpixel_size: float | None = None  # More pixels give fewer nodes. By default 28 on most scenes
     segmentation: str = "slic"  # "slic" gives superpixels of one size, and "felzenszwalb" of many
-    features: str = "mnf"  # "mnf" gives noise-aware, smoothed components, and "pca" plain ones
+    features: str = "mnf"  # "mnf" deals bands out for noise-aware components; "pca" cuts runs for plain ones
     n_views: int = 2  # The bands are split into this many views, each with a branch of the network
-    interleave: bool = True  # Deal bands out to the views in turn; otherwise each takes a consecutive run
-    n_components: int = 24  # Each view keeps at most this many components
     n_neighbours: int | None = None  # Join this many nearest centres; by default, superpixels that touch
     weights: str = "heat"  # "heat" weighs edges by spectral distance; "cosine" smooths more across borders
     rounds: int = 12  # More rounds of enhancement give larger regions, and 0 switches it off
-    symmetric: bool = False  # Enhance with the symmetric normalisation instead of the weighted mean
-    adjacency: str = "balanced"  # The network's graph: "plain", "weighted", or weighted and "balanced" to K
-    widths: Sequence[int] = (64, 32)  # Wider layers, two to a branch, can learn more and take longer
-    epochs: int = 50  # 0 skips the network and clusters the enhanced features
-    learning_rate: float = 3e-3  # Higher learns faster, until the loss explodes
-    reconstruction: float = 1.0  # Higher pulls joined nodes together more strongly
-    negatives: float = 1.5  # Higher pushes hard negatives apart more strongly
-    branch_difference: float = 0.0  # Above 0, such as 0.01, pushes a node's embeddings in the branches apart
-    threshold: float | tuple[float, float] = 0.7  # Negatives have a lower input cosine. (0.5, 0.9) makes it rise
-    margin: float | None = 0.3  # Negatives are pushed down to this cosine; None adapts it
-    hardest: float = 0.25  # A larger share of the negatives counts, down to easier ones
-    mining: str = "joint"  # Find negatives in all branches side by side, or in the "first"
-    anchors: int = 192  # Negatives are sought among this many nodes, drawn anew each epoch
-    fusion: str = "skip"  # The branches' "mean"; "concatenate" them; or "skip", which adds their inputs too
+    target: str = "consensus"  # The network learns what first clusterings agree on or, as described, the "graph"
+    epochs: int = 50  # More steps fit the target more closely. 0 skips the network
+    learning_rate: float = 1e-2  # Higher learns faster, until the loss explodes
+    reconstruction: float = 1.0  # Higher makes the similarities follow the target more closely
+    negatives: float = 0.3  # Higher pushes hard negatives apart more strongly
     oversplit: float = 4  # k-means finds this many times too many clusters, which are then merged
-    votes: int = 9  # More clusterings, from different epochs and starts, vote for a steadier map
+    votes: int = 9  # More clusterings, from different starts and epochs, vote for a steadier map
     refine: bool = True  # Let single pixels leave their superpixel's cluster if their spectrum insists
     random_state: int | None = None  # The same seed gives the same map; None draws a fresh one
     device: str | None = None  # Where to train, such as "cpu" or "cuda:1"; by default a GPU if there is one
@@ -134,20 +117,13 @@ class S2ESCC(BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **GRAPH_CONSTRAINTS,
         **ENHANCEMENT_CONSTRAINTS,
-        **dict.fromkeys(("reconstruction", "negatives", "branch_difference"), [NON_NEGATIVE]),
-        "n_clusters": [at_least(1)],
+        **dict.fromkeys(("reconstruction", "negatives"), [NON_NEGATIVE]),
+        "n_clusters": [at_least(1), StrOptions({"auto"})],
         "cover": [StrOptions({"auto", "fields", "fine"})],
         "superpixel_size": [Interval(Real, 1, None, closed="left"), None],
-        "adjacency": [StrOptions({"balanced", "weighted", "plain"})],
-        "widths": ["array-like"],
+        "target": [StrOptions({"consensus", "graph"})],
         "epochs": [at_least(0)],
         "learning_rate": [POSITIVE],
-        "threshold": [_COSINE, "array-like"],
-        "margin": [_COSINE, None],
-        "hardest": [Interval(Real, 0, 1, closed="right")],
-        "mining": [StrOptions({"joint", "first"})],
-        "anchors": [at_least(2)],
-        "fusion": [StrOptions({"skip", "concatenate", "mean"})],
         "oversplit": [Interval(Real, 1, None, closed="left")],
         "votes": [at_least(1)],
         "refine": ["boolean"],
@@ -155,36 +131,69 @@ class S2ESCC(BaseEstimator):
     }
 
     @classmethod
-    def preset(cls, name: str, n_clusters: int = 8, **changes: Any) -> Self:
+    def preset(cls, name: str, n_clusters: int | str = 8, **changes: Any) -> Self:
         """The settings in `PRESETS[name]`, with any changes."""
         if name not in PRESETS:
             raise ValueError(f"There is no preset named {name!r}. Choose from: {', '.join(PRESETS)}.")
         return cls(n_clusters, **PRESETS[name] | changes)
 
     def fit(self, scene: SceneLike, y: None = None) -> Self:
-        """Cluster the scene into `labels_`. `cover_` says which way it went.
+        """Cluster the scene into `labels_`, which has `n_clusters_` clusters. `cover_` says which way it went.
 
         `embedding_` holds what k-means saw: a row for each superpixel or, on fine cover, for a sample of the pixels.
-        Only "fields" leaves `segments_`, `branches_` and `history_`.
+        Only "fields" leaves `segments_`, `branches_` and `history_`, and "auto" leaves its curve in `silhouettes_`.
         """
         self._validate_params()
-        scene = as_scene(scene)
-        _check_scene(scene, self.n_clusters, self.n_views)
+        if not (self.reconstruction or self.negatives):
+            raise ValueError("reconstruction and negatives are both 0, which leaves nothing to train. Use epochs=0.")
+        given = as_scene(scene)
+        _check_scene(given, 2 if isinstance(self.n_clusters, str) else self.n_clusters, self.n_views)
         for learnt in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, learnt)
-        scene, rng = despike(scene), np.random.default_rng(self.random_state)
+        scene, rng = despike(given), np.random.default_rng(self.random_state)
         fine = measure_cover(scene).fine if self.cover == "auto" else self.cover == "fine"
         if fine and self.cover == "auto" and (unused := self._graph_settings()):
             advice = 'For a graph, set cover="fields".'
             warnings.warn(
                 f"The cover is fine, so no graph is built, and {unused} had no effect. {advice}", stacklevel=2
             )
-        if fine:
-            clusters, self.embedding_ = _pixel_clusters(scene, self.n_clusters, rng)
-        else:
-            clusters = self._by_graph(scene, rng)
-        self.labels_, self.cover_ = _numbered_by_size(clusters), "fine" if fine else "fields"
+        clusters = _numbered_by_size(self._by_pixel(scene, rng) if fine else self._by_graph(scene, rng))
+        classifier = (
+            ClusterClassifier("pca", 1) if fine else ClusterClassifier("mnf", 5 if min(clusters.shape) > 1 else 1)
+        )
+        self.classifier_ = classifier.fit(scene, sample_clusters(clusters, rng)) if clusters.max() > 1 else None
+        self.checksum_, self.cover_, self.labels_ = scene_checksum(given), "fine" if fine else "fields", clusters
+        clusters.note = self.summary()
         return self
+
+    def summary(self) -> str:
+        """Which way the clusters were found, in words."""
+        check_is_fitted(self, "labels_")
+        if self.cover_ == "fine":
+            way = "by k-means on single pixels, with no graph or network, as suits fine, mixed cover"
+        else:
+            network = f"a network trained for {len(self.history_['total'])} epochs" if self.history_ else "no network"
+            way = f"as a graph of {len(self.embedding_):,} superpixels, with {network}"
+        chosen = f" The silhouette chose {self.n_clusters_} clusters." if hasattr(self, "silhouettes_") else ""
+        return f"Clustered {way}.{chosen}"
+
+    def predict(
+        self,
+        scene: SceneLike,
+        *,
+        tile_size: int | None = None,  # Lower it to use less memory
+        recalibrate: bool = True,  # False takes another scene's values as they are, even if its calibration differs
+    ) -> LabelMap:
+        """The fitted clusters on a scene of any size, in tiles. The scene that was fitted gets `labels_` itself."""
+        check_is_fitted(self, "labels_")
+        if not hasattr(self, "classifier_"):
+            raise ValueError("This model was saved before S2ESCC could predict. Its map is `labels_`; or fit it again.")
+        scene = as_scene(scene)
+        if scene.shape[:2] == self.labels_.shape and scene_checksum(scene) == self.checksum_:
+            return self.labels_.copy()
+        if self.classifier_ is None:
+            return self.labels_.like(scene.valid)
+        return self.classifier_.predict(scene, tile_size=tile_size, recalibrate=recalibrate)
 
     def fit_predict(self, scene: SceneLike, y: None = None) -> LabelMap:
         """The cluster of every pixel, from 1 for the largest, and 0 where there is no data."""
@@ -195,51 +204,69 @@ class S2ESCC(BaseEstimator):
         usual = S2ESCC(self.n_clusters, random_state=self.random_state, device=self.device).get_params()
         return ", ".join(name for name, value in usual.items() if not np.array_equal(getattr(self, name), value))
 
+    def _count(self, z: np.ndarray) -> int:
+        """The number of clusters: the one that was asked for, or the one that suits the rows of `z` best."""
+        if not isinstance(self.n_clusters, str):
+            return self.n_clusters
+        most = min(20, len(np.unique(without_outliers(z), axis=0)), len(z) // 2)
+        if most < 2:
+            raise ValueError("The scene is too small to choose a number of clusters from. Give n_clusters.")
+        silhouettes = cluster_counts(z, range(2, most + 1), self.random_state).silhouette
+        self.silhouettes_ = {int(K): float(value) for K, value in silhouettes.items()}
+        return int(silhouettes.index[silhouettes >= silhouettes.max() - 0.01][0])  # the fewest that do as well
+
+    def _by_pixel(self, scene: Scene, rng: np.random.Generator) -> np.ndarray:
+        features = Components(16, "pca").fit_transform(scene)
+        self.embedding_ = features.sample(3000)
+        self.n_clusters_ = self._count(self.embedding_)
+        model = KMeans(self.n_clusters_, n_init=10, random_state=rng.integers(2**31)).fit(features.sample(20_000))
+        return np.asarray(cluster_map(model, features))
+
     def _by_graph(self, scene: Scene, rng: np.random.Generator) -> np.ndarray:
-        graph, K = self._graph(scene), self.n_clusters
-        views, weights = enhance_views(graph, self.weights, self.rounds, self.symmetric)
-        snapshots, history = [views] * self.votes, dict[str, list[float]]()
+        graph = self._graph(scene)
+        views, weights = enhance_views(graph, self.weights, self.rounds)
+        self.segments_, self.branches_, self.embedding_ = graph.segments, views, np.hstack(views)
+        K = self.n_clusters_ = self._count(self.embedding_)
+        count = max(K, min(int(self.oversplit * K), K + 100, len(graph.sizes) // 2))
+
+        def clustering(z: np.ndarray, learnt: np.ndarray | None = None) -> np.ndarray:
+            pieces = node_kmeans(z, count, graph.sizes, max(10 // self.votes, 1), rng)
+            return merge_clusters(pieces, K, graph.moments, weights**2, learnt)
+
+        described, runs, self.history_ = self.target == "graph", [], {}
+        if not (described and self.epochs):
+            runs = [clustering(self.embedding_) for _ in progress(range(self.votes), "First clusterings")]
         if self.epochs:
-            edges = graph.adjacency if self.adjacency == "plain" else weights
-            target = reconstruction_target(edges, K if self.adjacency == "balanced" else None)
-            objective = Objective(**{field.name: getattr(self, field.name) for field in fields(Objective)})
-            settings = self.epochs, self.learning_rate, self.widths, self.votes, self.random_state, self.device
-            snapshots, history = train_branches(views, edges, target, objective, *settings)
-        pieces = max(K, min(int(self.oversplit * K), K + 100, len(graph.sizes) // 2))
-        clusterings = []
-        for branches in progress(snapshots, "Votes"):
-            z = self._fused(branches, views)
-            clusters = node_kmeans(z, pieces, graph.sizes, max(10 // self.votes, 1), rng)
-            clusterings.append(merge_clusters(clusters, K, graph.moments, weights**2))
-        self.segments_, self.branches_, self.embedding_, self.history_ = graph.segments, branches, z, history
-        clusters = vote(clusterings, graph.sizes)
+            snapshots, runs = self._train(graph, views, weights, runs), []
+            for branches in progress(snapshots, "Votes"):
+                z = np.mean(branches, axis=0) if described else np.hstack([*branches, *map(unit_length, views)])
+                runs.append(clustering(z, None if described else np.hstack(branches)))
+            self.branches_, self.embedding_ = branches, z
+        clusters = vote(runs, graph.sizes)
         return refine_pixels(graph, clusters) if self.refine else graph.paint(clusters)
 
-    def _fused(self, branches: list[np.ndarray], views: list[np.ndarray]) -> np.ndarray:
-        if not self.epochs or self.fusion == "concatenate":
-            return np.hstack(branches)
-        return np.mean(branches, axis=0) if self.fusion == "mean" else np.hstack([*branches, *map(unit_length, views)])
+    def _train(
+        self, graph: Graph, views: list[np.ndarray], weights: sparse.csr_array, runs: list[np.ndarray]
+    ) -> list[list[np.ndarray]]:
+        """The branches' outputs at `votes` epochs of the second half of training."""
+        if self.target == "graph":
+            problem = views, graph.adjacency, graph.adjacency + sparse.eye_array(len(graph.sizes))
+            objective = Objective(self.reconstruction, self.negatives, mining="first", anchors=2000)
+        else:
+            problem = list(map(unit_length, graph.views)), weights, runs
+            objective = Objective(self.reconstruction, self.negatives)
+        keep = np.linspace(self.epochs, self.epochs / 2, self.votes).round().tolist()
+        settings = self.epochs, self.learning_rate, keep, self.random_state, self.device
+        snapshots, self.history_ = train_branches(*problem, objective, *settings)
+        return snapshots
 
     def _graph(self, scene: Scene) -> Graph:
-        n_pixels, K = int(scene.valid.sum()), self.n_clusters
+        n_pixels, K = int(scene.valid.sum()), 2 if isinstance(self.n_clusters, str) else self.n_clusters
         size = self.superpixel_size or max(np.clip(n_pixels / (12 * K), 8, 28), n_pixels / MAX_NODES)
-        settings = self.features, self.n_views, self.interleave, self.n_components, self.n_neighbours
-        graph = superpixel_graph(scene, size, *settings, self.segmentation)
+        graph = superpixel_graph(scene, size, self.features, self.n_views, self.n_neighbours, self.segmentation)
         if len(graph.sizes) < K:
             raise ValueError(
                 f"More clusters ({K}) than nodes: the scene has {len(graph.sizes)} superpixels of about {size:.0f} "
                 'pixels. Ask for fewer clusters, a smaller superpixel_size, or cover="fine" to cluster single pixels.'
             )
         return graph
-
-    def _validate_params(self) -> None:
-        super()._validate_params()
-        if np.shape(self.widths) != (2,):
-            raise ValueError(f"widths holds the widths of the two layers, such as (64, 32); got {self.widths!r}.")
-        check_each(self, "widths", at_least(1))
-        if np.shape(self.threshold) == (2,):
-            check_each(self, "threshold", _COSINE)
-        elif np.ndim(self.threshold):
-            raise ValueError(f"threshold is a number, or its first and last values; got {self.threshold!r}.")
-        if not (self.reconstruction or self.negatives):
-            raise ValueError("reconstruction and negatives are both 0, which leaves nothing to train. Use epochs=0.")

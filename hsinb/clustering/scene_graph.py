@@ -15,13 +15,14 @@ from scipy import sparse
 from sklearn.utils._param_validation import StrOptions, validate_params
 
 from ..basics.spectra import unit_length
-from .enhancement import cosine_weights, enhance, heat_weights
-from .graphs import adjacency_matrix, band_views, nearest_pairs, view_features
+from .graphs import adjacency_matrix, band_views, cosine_weights, enhance, nearest_pairs
+from .improvements import heat_weights
 from ..core.constraints import at_least
 from ..core.scene import Scene, SceneLike, as_scene
 from ..perception.bands import keep_bands
 from ..perception.components import Components
-from ..perception.superpixels import superpixel_centres, superpixels, touching
+from ..perception.smoothing import edge_preserving, typical_step
+from ..perception.superpixels import superpixel_centres, superpixel_means, superpixels, touching
 
 # %% ../../nbs/library/clustering/scene_graph.ipynb #d3588e3f
 def node_moments(features: Scene, segments: np.ndarray) -> np.ndarray:
@@ -41,7 +42,7 @@ class Graph:
     segments: np.ndarray  # (rows, cols): the node of each pixel, and -1 where there is no data
     views: list[np.ndarray]  # The (nodes, features) of each view
     adjacency: sparse.csr_array
-    components: Scene  # The leading MNF components of every pixel
+    components: Scene  # The leading MNF components of every pixel, lightly smoothed
     moments: np.ndarray  # Their `node_moments`
 
     @property
@@ -57,39 +58,46 @@ class Graph:
 GRAPH_CONSTRAINTS: dict[str, Any] = {
     "features": [StrOptions({"mnf", "pca"})],
     "n_views": [at_least(1)],
-    "interleave": ["boolean"],
-    "n_components": [at_least(1)],
     "n_neighbours": [at_least(1), None],
     "segmentation": [StrOptions({"slic", "felzenszwalb"})],
 }
+
+
+def _view_features(view: Scene, segments: np.ndarray, guide: Scene | None) -> np.ndarray:
+    """Each node's mean principal components or, given a guide to the edges, its smoothed noise-aware components."""
+    if guide is None:
+        return superpixel_means(Components(30, "pca").fit_transform(view), segments)
+    components = Components(24, shrinkage=2).fit_transform(view)  # pure MNF would inflate faint, smooth artefacts
+    means = superpixel_means(edge_preserving(components, 8, 3 * typical_step(guide), guide), segments)
+    return (means - means.mean(axis=0)) / np.maximum(means.std(axis=0), 1e-12) ** 0.25
 
 
 @validate_params(GRAPH_CONSTRAINTS, prefer_skip_nested_validation=False)
 def superpixel_graph(
     scene: SceneLike,
     size: float = 28,  # Superpixels of more pixels give fewer, less noisy and less pure nodes
-    features: str = "mnf",  # "mnf" gives noise-aware, smoothed components, and "pca" plain ones
+    features: str = "mnf",  # "mnf" deals bands out for noise-aware components; "pca" cuts runs for plain ones
     n_views: int = 2,  # The bands are split into this many views
-    interleave: bool = True,  # Deal bands out to the views in turn; otherwise each takes a consecutive run
-    n_components: int = 24,  # Each view keeps at most this many components
     n_neighbours: int | None = None,  # Join this many nearest centres; by default, superpixels that touch
     segmentation: str = "slic",  # "slic" gives superpixels of one size, and "felzenszwalb" of many
 ) -> Graph:
     """Cut a scene into superpixels, describe each in every view, and join neighbours. No-data pixels stay out."""
     scene = as_scene(scene)
-    split = band_views(scene.n_bands, n_views, interleave)
+    split = band_views(scene.n_bands, n_views, interleave=features == "mnf")
     mnf = scene.with_cube(np.asarray(Components(16, shrinkage=0.01).fit_transform(scene)))
     guide = mnf.with_cube(mnf.cube[..., :10]) if features == "mnf" else None
     segments = superpixels(scene, size, 3 if guide is None else 1.5, guide, segmentation)
-    views = [view_features(keep_bands(scene, bands), segments, n_components, guide) for bands in split]
+    views = [_view_features(keep_bands(scene, bands), segments, guide) for bands in split]
     pairs = touching(segments) if n_neighbours is None else nearest_pairs(superpixel_centres(segments), n_neighbours)
+    mnf = edge_preserving(
+        mnf, 1, 3 * typical_step(mnf), mnf
+    )  # so that a cluster's spread is less of the sensor's noise
     return Graph(segments, views, adjacency_matrix(pairs, len(views[0])), mnf, node_moments(mnf, segments))
 
 # %% ../../nbs/library/clustering/scene_graph.ipynb #92a93532
 ENHANCEMENT_CONSTRAINTS: dict[str, Any] = {
     "weights": [StrOptions({"heat", "cosine"})],
     "rounds": [at_least(0)],
-    "symmetric": ["boolean"],
 }
 
 

@@ -7,8 +7,9 @@ __all__ = ['Objective', 'ConstantRate', 'Training', 'train_branches']
 
 # %% ../../nbs/library/clustering/training.ipynb #50a72280
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from .enhancement import averaging_matrix
+from .graphs import averaging_matrix
+from .improvements import consensus_loss
 from .losses import hard_negative_loss, reconstruction_loss
 from .network import Branch
 from .sparse_products import sparse_tensor
@@ -28,22 +30,24 @@ from ..networks.training import Schedule, train_network
 # %% ../../nbs/library/clustering/training.ipynb #dcf1708c
 @dataclass(frozen=True)
 class Objective:
-    """The joint loss. `S2ESCC` says what each setting does."""
+    """The joint loss. The last four settings are options of the described method that `S2ESCC` leaves as they are."""
 
-    reconstruction: float = 1.0
-    negatives: float = 1.5
-    branch_difference: float = 0.0
-    threshold: float | tuple[float, float] = 0.7
-    margin: float | None = 0.3
-    hardest: float = 0.25
-    mining: str = "joint"
-    anchors: int = 192
+    reconstruction: float = 1.0  # Higher makes the similarities follow the target more closely
+    negatives: float = 1.5  # Higher pushes hard negatives apart more strongly
+    mining: str = "joint"  # Find negatives in all branches side by side, or in the "first"
+    anchors: int = 192  # Negatives are sought among this many nodes, drawn anew each epoch
+    threshold: float | tuple[float, float] = 0.7  # Negatives have a lower input cosine. (0.5, 0.9) makes it rise
+    margin: float | None = 0.3  # Negatives are pushed down to this cosine; None follows their mean
+    hardest: float = 0.25  # A larger share of the negatives counts, down to easier ones
+    branch_difference: float = 0.0  # Above 0, such as 0.01, pushes a node's embeddings in the branches apart
 
-    def terms(self, branches: list[Tensor], x: Tensor, target: Tensor, done: float = 0) -> dict[str, Tensor]:
-        """The weighted terms of the loss, when the share `done` of the training has passed."""
+    def terms(
+        self, branches: list[Tensor], x: Tensor, misfit: Callable[[Tensor], Tensor], done: float = 0
+    ) -> dict[str, Tensor]:
+        """The weighted terms, with `misfit` as the reconstruction loss, at the share `done` of training."""
         terms = {}
         if self.reconstruction:
-            each = torch.stack([reconstruction_loss(z, target) for z in branches])
+            each = torch.stack([misfit(z) for z in branches])
             terms["reconstruction"] = self.reconstruction * each.mean()
         if self.negatives:
             picked = torch.randperm(len(x))[: self.anchors].to(x.device)
@@ -75,21 +79,24 @@ class Training(NamedTuple):
 def train_branches(
     views: list[np.ndarray],  # The (nodes, features) of each view
     edges: sparse.csr_array,  # What the convolutions average over
-    target: sparse.csr_array,  # What the embedding's cosines should reconstruct
+    target: sparse.csr_array | list[np.ndarray],  # The similarities should match this matrix, or these clusterings
     objective: Objective | None = None,  # The loss; by default `Objective()`
     epochs: int = 50,  # Each is one step on the whole graph
     learning_rate: float = 3e-3,  # Higher learns faster, until the loss explodes
-    widths: Sequence[int] = (64, 32),  # The outputs of each branch's two layers
-    keep: int = 1,  # How many snapshots to take, spread over the second half of training and ending at its end
+    keep: Sequence[int] | None = None,  # Take a snapshot after each of these numbers of epochs; by default the last
     random_state: int | None = None,
     device: str | None = None,
 ) -> Training:
     """Train an unshared branch on each view: Adam on the whole graph, with gradients clipped at 1."""
     schedule, where = ConstantRate(epochs, 1, learning_rate, weight_decay=0, clip=1), pick_device(device)
     inputs = [torch.as_tensor(x, dtype=torch.float32, device=where) for x in views]
-    average, wanted = (sparse_tensor(m, where) for m in (averaging_matrix(edges, symmetric=True), target))
+    average = sparse_tensor(averaging_matrix(edges, symmetric=True), where)
+    if isinstance(target, list):
+        misfit = partial(consensus_loss, runs=torch.as_tensor(np.array(target), device=where))
+    else:
+        misfit = partial(reconstruction_loss, target=sparse_tensor(target, where))
     joined, loss = normalize(torch.cat(inputs, dim=1)), objective or Objective()
-    kept = np.linspace(epochs, epochs / 2, keep).round()
+    kept = np.array([epochs] if keep is None else keep)
     snapshots: list[list[np.ndarray]] = []
     history: dict[str, list[float]] = defaultdict(list)
 
@@ -100,14 +107,14 @@ def train_branches(
 
     def losses(_: Tensor) -> list[Tensor]:
         epoch = len(history["total"])
-        terms = loss.terms(forward(epoch), joined, wanted, epoch / max(epochs - 1, 1))
+        terms = loss.terms(forward(epoch), joined, misfit, epoch / max(epochs - 1, 1))
         terms["total"] = torch.stack(list(terms.values())).sum()
         for name, term in terms.items():
             history[name].append(term.item())
         return [terms["total"]]
 
     with seeded(random_state):
-        branches = nn.ModuleList(Branch(x.shape[1], widths) for x in inputs).to(where)
+        branches = nn.ModuleList(Branch(x.shape[1]) for x in inputs).to(where)
         train_network(branches, losses, 1, schedule)
     with torch.no_grad():
         forward(epochs)

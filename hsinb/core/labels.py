@@ -69,6 +69,7 @@ class LabelMap(np.ndarray):
     protocol: str
     sources: tuple[Path, ...]
     field: str = ""  # The field or column of a file from which `read_labels` took the classes
+    note: str = ""  # How the map was made, which is printed with it
 
     def __new__(
         cls,
@@ -130,7 +131,7 @@ class LabelMap(np.ndarray):
 
     def copy(self, order: Any = "C") -> "LabelMap":
         other = super().copy(order)
-        other.fields = self.fields
+        other.fields, other.note = self.fields, self.note
         return other
 
     def __deepcopy__(self, memo: Any) -> "LabelMap":
@@ -145,6 +146,7 @@ class LabelMap(np.ndarray):
         counts = self.counts()
         head = "LabelMap: {} x {} pixels, ".format(*self.shape) + f"{sum(counts.values()):,} in {len(counts)} classes"
         head += f", from the field `{self.field}`" if self.field else ""
+        head += f"\n{self.note}" if self.note else ""
         return "\n".join([head, *(f"{i:>5}  {self.names.get(i, ''):<30}{n:>9,}" for i, n in counts.items())])
 
 

@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
-from hsinb.clustering.assignment import RIDGE, merge_cost, vote
 from hsinb.clustering.counts import cluster_counts
 from hsinb.clustering.diagnosis import branch_agreement, effective_rank
+from hsinb.clustering.improvements import RIDGE, merge_cost, vote
 from hsinb.clustering.node_clusters import merge_clusters, node_kmeans, refine_pixels
 from hsinb.clustering.scene_graph import superpixel_graph
 from hsinb.clustering.speckle import majority_filter, open_close
@@ -36,21 +36,25 @@ def test_merge_cost_is_the_rise_in_log_determinant(seed):
     assert merge_cost(one, other[None])[0] == pytest.approx((len(a) + len(b)) * (after - before))
 
 
-@given(seeds, st.integers(1, 9))
-def test_merging_equals_recomputing_every_pair(seed, n_clusters):
+@given(seeds, st.integers(1, 9), st.booleans())
+def test_merging_equals_recomputing_every_pair(seed, n_clusters, embedded):
     rng = np.random.default_rng(seed)
     moments, edges = moments_of(random_groups(rng, 9)), rng.random((9, 9)) ** 4
     edges, plain = edges + edges.T, np.arange(9)
+    z = rng.normal(size=(9, 4)) if embedded else None
 
     def cost(pair):
         a, b = (plain == k for k in pair)
         share = edges[a][:, b].sum() * (1 / edges[a].sum() + 1 / edges[b].sum())
-        return merge_cost(moments[a].sum(axis=0), moments[b].sum(axis=0)[None])[0] / (0.02 + share) ** 0.35
+        gap = np.subtract(*(np.average(z[part], 0, moments[part, 0, 0]) for part in (a, b))) if embedded else 1
+        plain_cost = merge_cost(moments[a].sum(axis=0), moments[b].sum(axis=0)[None])[0]
+        return plain_cost * np.linalg.norm(gap) ** 0.5 / (0.02 + share) ** 0.35
 
     while len(set(plain)) > n_clusters:
         i, j = min(combinations(set(plain), 2), key=cost)
         plain[plain == j] = i
-    assert adjusted_rand_score(plain, merge_clusters(np.arange(9), n_clusters, moments, sparse.csr_array(edges))) == 1
+    merged = merge_clusters(np.arange(9), n_clusters, moments, sparse.csr_array(edges), z)
+    assert adjusted_rand_score(plain, merged) == 1
 
 
 @given(seeds, st.integers(2, 6))

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 
-from hsinb.clustering.enhancement import cosine_weights, enhance, heat_weights
-from hsinb.clustering.graphs import adjacency_matrix, band_views, nearest_pairs
+from hsinb.clustering.graphs import adjacency_matrix, band_views, cosine_weights, enhance, nearest_pairs
+from hsinb.clustering.improvements import heat_weights
 from hsinb.clustering.scene_graph import enhance_views, superpixel_graph
 
 seeds = st.integers(0, 10**6)

@@ -1,14 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from torch.nn.functional import normalize
 from torch_geometric.nn import GCNConv
 
-from hsinb.clustering.enhancement import averaging_matrix
-from hsinb.clustering.graphs import adjacency_matrix
-from hsinb.clustering.losses import hard_negative_loss, reconstruction_loss, reconstruction_target
+from hsinb.clustering.graphs import adjacency_matrix, averaging_matrix
+from hsinb.clustering.improvements import consensus_loss
+from hsinb.clustering.losses import hard_negative_loss, reconstruction_loss
 from hsinb.clustering.network import SymmetricGCNConv
 from hsinb.clustering.sparse_products import sparse_tensor
 from hsinb.clustering.training import Objective, train_branches
@@ -29,17 +32,28 @@ def assert_same(ours, plain, z):
     torch.testing.assert_close(*(torch.autograd.grad(loss, z)[0] for loss in (ours, plain)), rtol=1e-3, atol=1e-6)
 
 
-@given(seeds, st.integers(2, 80), st.sampled_from([None, 3]))
-def test_sparse_reconstruction_equals_dense_in_value_and_gradient(seed, n, n_clusters):
+@given(seeds, st.integers(2, 80))
+def test_sparse_reconstruction_equals_dense_in_value_and_gradient(seed, n):
     A, _, z = problem(seed, n)
-    target = reconstruction_target(A, n_clusters)
+    target = A + sparse.eye_array(n)
     dense = torch.nn.functional.mse_loss(z @ z.T, torch.tensor(target.toarray(), dtype=torch.float32))
     assert_same(reconstruction_loss(z, sparse_tensor(target)), dense, z)
 
 
-def test_a_balanced_target_has_one_cluster_in_a_row():
-    A, _, _ = problem(0, 60)
-    assert reconstruction_target(A, 4).sum(axis=1).mean() == pytest.approx(1 + 60 / 4)
+@given(seeds, st.integers(2, 40), st.integers(1, 5))
+def test_the_consensus_loss_is_reconstruction_of_the_share_of_runs_that_join_a_pair(seed, n, n_runs):
+    z, runs = problem(seed, n)[2], torch.tensor(np.random.default_rng(seed).integers(4, size=(n_runs, n)))
+    share = (runs[:, :, None] == runs[:, None]).float().mean(dim=0)
+    assert_same(consensus_loss(z, runs) + share.square().mean(), torch.nn.functional.mse_loss(z @ z.T, share), z)
+
+
+def test_a_consensus_joins_nodes_that_the_graph_keeps_apart():
+    chain, kind = sparse.csr_array(np.eye(40, k=1) + np.eye(40, k=-1)), np.arange(40) // 10
+    far = {}
+    for name, target in {"graph": chain + sparse.eye_array(40), "consensus": [kind % 2]}.items():
+        (z,) = train_branches([np.eye(4)[kind]], chain, target, Objective(1, 0), 40, 1e-2, None, 0).snapshots[-1]
+        far[name] = z[5] @ z[25]
+    assert far["consensus"] > 0.9 and far["graph"] < 0.3
 
 
 @given(seeds, st.integers(10, 60), st.sampled_from([0.0, 0.3, 0.8, None]), st.sampled_from([0.1, 0.25, 1.0]))
@@ -68,7 +82,7 @@ def test_sampled_negatives_estimate_the_exact_loss_and_gradient():
 
 def test_the_options_of_the_objective():
     A, x, z = problem(0, 40)
-    other, target = problem(1, 40)[2], sparse_tensor(reconstruction_target(A))
+    other, target = problem(1, 40)[2], partial(reconstruction_loss, target=sparse_tensor(A))
     rising = Objective(threshold=(0.5, 0.9), mining="first", branch_difference=0.01)
     for done, threshold in (0, 0.5), (0.5, 0.7), (1, 0.9):
         term = rising.terms([z, other], x, target, done)["negatives"]
@@ -89,7 +103,7 @@ def test_the_quick_convolution_equals_gcnconv(seed):
 
 def test_training_lowers_the_loss_with_unshared_branches():
     A, x, _ = problem(0, 50)
-    snapshots, history = train_branches([x.numpy()] * 2, A, reconstruction_target(A), epochs=20, keep=3, random_state=0)
+    snapshots, history = train_branches([x.numpy()] * 2, A, A, None, 20, keep=[10, 15, 20], random_state=0)
     assert len(snapshots) == 3 and len(history["total"]) == 20 and history["total"][-1] < 0.7 * history["total"][0]
     assert np.allclose(np.linalg.norm(snapshots, axis=-1), 1, atol=1e-5)
     assert not np.allclose(*snapshots[-1]) and not np.allclose(snapshots[0], snapshots[-1])

@@ -1,7 +1,10 @@
 import warnings
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from rasterio import CRS, Affine
 from scipy.ndimage import gaussian_filter
 from sklearn.base import clone
 
@@ -12,6 +15,7 @@ from hsinb.clustering.contrastive import contrastive_map
 from hsinb.clustering.counts import cluster_counts
 from hsinb.clustering.cover import measure_cover
 from hsinb.clustering.diagnosis import effective_rank
+from hsinb.clustering.reading import cluster_table, name_clusters, plot_clusters
 from hsinb.clustering.s2escc import S2ESCC
 from hsinb.clustering.scene_graph import superpixel_graph
 from hsinb.clustering.training import train_branches
@@ -34,8 +38,8 @@ def test_the_default_far_exceeds_k_means_on_indian_pines(pines):
     clusters = model.fit_predict(scene)
     assert model.cover_ == "fields" and accuracy(clusters, labels) > 0.6
     # that floor is also reached with no network, so ask for what only training gives: untrained branches have rank 4
-    assert min(map(effective_rank, model.branches_)) > 10
-    assert all(model.history_[term][-1] < 0.9 * model.history_[term][0] for term in ("reconstruction", "negatives"))
+    assert min(map(effective_rank, model.branches_)) > 7
+    assert model.history_["reconstruction"][-1] < 0 < model.history_["reconstruction"][0]
     assert list(clusters.counts()) == list(range(1, 17))
     assert list(clusters.counts().values()) == sorted(clusters.counts().values(), reverse=True)
 
@@ -56,25 +60,24 @@ def test_other_real_scenes(shared, monkeypatch, name, cover):
         {},
         {"epochs": 0},
         {"cover": "fine"},
-        {"n_views": 1, "fusion": "concatenate", "refine": False},
-        {"n_views": 3, "branch_difference": 0.01, "threshold": (0.5, 0.9), "margin": None, "fusion": "mean"},
-        {"segmentation": "felzenszwalb", "symmetric": True, "adjacency": "weighted", "widths": (16, 8)},
+        {"n_views": 1, "refine": False},
+        {"n_views": 3, "segmentation": "felzenszwalb", "target": "graph"},
         {"reconstruction": 0, "rounds": 0},
-        {"negatives": 0, "weights": "cosine", "adjacency": "plain", "n_neighbours": 5},
+        {"negatives": 0, "weights": "cosine", "n_neighbours": 5},
     ],
 )
 def test_every_option_finds_four_plain_fields(fields, settings):
     assert accuracy(quick(**settings).fit_predict(fields[0]), fields[1]) > 0.99
 
 
-@pytest.mark.parametrize("fusion", ["skip", "concatenate", "mean"])
-def test_the_map_is_made_from_the_networks_output(fields, monkeypatch, fusion):
+@pytest.mark.parametrize("target", ["consensus", "graph"])
+def test_the_map_is_made_from_the_networks_output(fields, monkeypatch, target):
     def scrambled(*settings):
         snapshots, history = train_branches(*settings)
         order = np.random.default_rng(0).permutation(len(snapshots[0][0]))
         return [[10 * z[order] for z in branches] for branches in snapshots], history
 
-    model = quick(fusion=fusion, oversplit=1, refine=False)
+    model = quick(target=target, oversplit=1, refine=False)
     assert accuracy(model.fit_predict(fields[0]), fields[1]) > 0.95
     monkeypatch.setattr("hsinb.clustering.s2escc.train_branches", scrambled)
     assert accuracy(model.fit_predict(fields[0]), fields[1]) < 0.6
@@ -228,7 +231,6 @@ def test_a_refit_leaves_nothing_of_the_last(fields):
         (np.asarray, {"reconstruction": 0, "negatives": 0}, "nothing to train"),
         *[(np.asarray, {"n_clusters": bad}, "n_clusters") for bad in (0, 2.5, "4", None)],
         *[(np.asarray, {name: "x"}, name) for name in S2ESCC().get_params() if name != "device"],
-        *[(np.asarray, {name: 2}, name) for name in ("threshold", "margin", "hardest", "widths")],
     ],
 )
 def test_bad_input_is_named(fields, change, settings, message):
@@ -237,10 +239,12 @@ def test_bad_input_is_named(fields, change, settings, message):
 
 
 def test_a_fitted_model_survives_a_file(fields, tmp_path):
-    model = quick(threshold=(0.5, 0.9)).fit(fields[0])
+    model = quick("auto").fit(fields[0])
     loaded = hsinb.load_model(hsinb.save_model(model, tmp_path / "model.hsinb"))
     assert loaded.get_params() == model.get_params() and loaded.history_ == model.history_
     assert (loaded.labels_ == model.labels_).all() and loaded.labels_.names == model.labels_.names
+    turned = fields[0].cube[::-1]
+    assert (loaded.predict(turned) == model.predict(turned)).all() and loaded.summary() == model.summary()
     assert (loaded.embedding_ == model.embedding_).all() and (loaded.fit_predict(fields[0]) == model.labels_).all()
 
 
@@ -271,7 +275,79 @@ def test_graph_settings_that_fine_cover_leaves_unused_are_named():
     with pytest.warns(UserWarning, match="epochs, rounds had no effect"):
         assert S2ESCC(2, epochs=3, rounds=2).fit(noise).cover_ == "fine"
     with warnings.catch_warnings(action="error", category=UserWarning):
-        S2ESCC(2, widths=[64, 32], random_state=1).fit(noise)
+        S2ESCC(2, epochs=50, random_state=1).fit(noise)
+
+
+@pytest.mark.parametrize("settings, words", [({}, "network trained for 6"), ({"epochs": 0}, "no network"), ({"cover": "fine"}, "single pixels")])
+def test_the_map_says_which_way_it_was_made(fields, settings, words):
+    assert words in repr(quick(**settings).fit_predict(fields[0]))
+
+
+@pytest.mark.parametrize("cover", ["fields", "fine"])
+@pytest.mark.parametrize("K", [3, 6])
+def test_auto_finds_the_planted_number_of_clusters(cover, K):
+    rng = np.random.default_rng(K)
+    truth = 1 + np.kron(rng.permutation(12).reshape(3, 4) % K, np.ones((12, 12), int))
+    model = quick("auto", cover=cover, epochs=0).fit(rng.random((K + 1, 20))[truth] + rng.normal(0, 0.05, (36, 48, 20)))
+    assert model.n_clusters_ == K and model.silhouettes_[K] > model.silhouettes_[K - 1] + 0.05
+    assert accuracy(model.labels_, truth) > 0.99
+
+
+@pytest.mark.parametrize("cover", ["fields", "fine"])
+def test_predict_finds_the_same_clusters_on_a_larger_scene_in_tiles(fields, cover):
+    cube, model = fields[0].cube, quick(cover=cover).fit(fields[0])
+    assert (model.predict(fields[0]) == model.labels_).all()
+    larger, expected = np.tile(cube[::-1], (2, 3, 1)), np.tile(np.asarray(model.labels_)[::-1], (2, 3))
+    larger[:4, :5], expected[:4, :5] = np.nan, 0
+    found = model.predict(hsinb.Scene(larger, fields[0].wavelengths))
+    assert np.mean(found == expected) > 0.97 and found.names == model.labels_.names and not found[:4, :5].any()
+    assert (model.predict(hsinb.Scene(larger, fields[0].wavelengths), tile_size=17) == found).all()
+
+
+def test_predict_says_what_it_lacks(fields):
+    with pytest.raises(ValueError, match="not fitted"):
+        quick().predict(fields[0])
+    old = hsinb.load_model(Path(__file__).parents[1] / "io" / "saved" / "format_2" / "S2ESCC.hsinb")
+    assert "superpixels" in old.summary()
+    with pytest.raises(ValueError, match="labels_"):
+        old.predict(fields[0])
+
+
+def test_the_table_gives_areas_and_mean_spectra():
+    cube, clusters = np.arange(12.0).reshape(2, 3, 2), [[1, 1, 5], [0, 5, 5]]
+    cube[1, 2] = np.nan
+    scene = hsinb.Scene(cube, [500, 600], crs=CRS.from_epsg(32633), transform=Affine(20, 0, 5e5, 0, -20, 5e6))
+    table = cluster_table(scene, clusters)
+    assert table.index.tolist() == [1, 5] and table.pixels.tolist() == [2, 2] and table.share.tolist() == [50, 50]
+    assert np.allclose(table.hectares, 0.08) and table[[500, 600]].to_numpy().tolist() == [[1, 2], [6, 7]]
+    assert "hectares" not in cluster_table(cube, clusters)
+    bars, lines = plot_clusters(scene, clusters).axes
+    assert np.allclose([bar.get_width() for bar in bars.patches], 0.08) and list(lines.lines[1].get_ydata()) == [6, 7]
+
+
+def test_clusters_take_the_commonest_name_and_the_rest_stay_apart():
+    clusters = hsinb.LabelMap([[1, 1, 1, 2, 2, 3, 0]], {3: "Cluster 3"})
+    labels = hsinb.LabelMap([[3, 3, 2, 0, 3, 0, 2]], {2: "Road", 3: "Corn"})
+    with pytest.warns(UserWarning, match="No cluster took the name Road"):
+        named = name_clusters(clusters, labels)
+    assert [named.names.get(i) for i in named[0]] == [*["Corn"] * 5, "Cluster 3", None]
+    for bad, message in ([[0, 0, 0, 0, 0, 0, 1]], "No label lies"), ([[1]], "shape"):
+        with pytest.raises(ValueError, match=message):
+            name_clusters(clusters, bad)
+
+
+def test_the_commands_choose_name_tabulate_save_and_predict(fields, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    scene, labels = fields
+    few = np.asarray(hsinb.random_split(labels, per_class=2, random_state=0).train)
+    for name, values in {"cube": scene.cube, "few": few, "next": scene.cube[::-1]}.items():
+        np.save(name, values)
+    command = "cluster cube.npy -k auto --set epochs=0 -o map.tif --labels few.npy --name --save-model m.hsinb --table"
+    assert main([*command.split(), "m.hsinb"]) == 1 and not Path("map.tif").exists()
+    assert main([*command.split(), "table.csv"]) == 0 and "The silhouette chose 4" in capsys.readouterr().out
+    assert np.mean(hsinb.read_labels("map.tif") == labels) > 0.99 and pd.read_csv("table.csv").pixels.sum() == few.size
+    assert main(["predict", "m.hsinb", "next.npy", "-o", "next.tif"]) == 0
+    assert accuracy(hsinb.read_labels("next.tif"), labels[::-1]) > 0.97
 
 
 def test_a_scene_past_the_limit_is_refused_unread():

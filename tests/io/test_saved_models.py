@@ -106,7 +106,7 @@ def retune_everything(monkeypatch):
 def test_retuning_todays_tables_and_defaults_changes_no_loaded_model(strip, number, monkeypatch):
     def scores():
         models = {path.stem: hsinb.load_model(path) for path in (SAVED / f"format_{number}").glob("*.hsinb")}
-        return {name: model.decision_function(strip) for name, model in models.items() if hasattr(model, "predict")}
+        return {name: model.decision_function(strip) for name, model in models.items() if name != "S2ESCC"}
 
     before, window = scores(), hsinb.FPCRC().window
     retune_everything(monkeypatch)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import hsinb
 from hsinb.core.paper import read_csv
-from hsinb.validation.areas import pixel_hectares
+from hsinb.core.pixel_area import pixel_hectares
 
 COUNTS = np.array([[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]])
 

@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...basics.cluster_baselines import coordinate_map, kmeans_map, spectral_clustering_map
+from ...basics.cluster_baselines import coordinate_map, kmeans_map
 from ...basics.scores import evaluate_clusters, match_clusters
 from ...core.labels import LabelMap
 from ...core.plots import show_maps
@@ -26,10 +26,7 @@ from ..lab import Lab
 Method = Callable[..., LabelMap]  # method(scene, n_clusters, random_state=seed)
 PROTOCOL = "All pixels are clustered into as many clusters as there are classes, and the labelled ones are scored."
 UNTRAINED: dict[str, Any] = {"cover": "fields", "epochs": 0, "oversplit": 1, "votes": 1, "refine": False}
-CONTRASTIVE: dict[str, dict[str, Any]] = {
-    "Graph contrastive": {"size": 50, "features": "pca", "n_components": 30, "n_neighbours": 10},
-    "Graph contrastive, default's graph": {},
-}
+CONTRASTIVE: dict[str, Any] = {"size": 50, "features": "pca", "n_neighbours": 10}  # the described graph
 
 
 def s2escc_map(scene: Scene, n_clusters: int, random_state: int, preset: str = "default", **changes: Any) -> LabelMap:
@@ -38,21 +35,21 @@ def s2escc_map(scene: Scene, n_clusters: int, random_state: int, preset: str = "
     return S2ESCC.preset(preset, n_clusters, random_state=random_state, **changes).fit_predict(scene)
 
 
-def _contrastive(scene: Scene, n_clusters: int, random_state: int, epochs: int, **settings: Any) -> LabelMap:
+def _contrastive(scene: Scene, n_clusters: int, random_state: int, epochs: int) -> LabelMap:
     from hsinb.clustering.contrastive import contrastive_map
     from hsinb.clustering.scene_graph import superpixel_graph
 
-    return contrastive_map(superpixel_graph(scene, n_views=1, **settings), n_clusters, epochs, random_state)
+    return contrastive_map(superpixel_graph(scene, n_views=1, **CONTRASTIVE), n_clusters, epochs, random_state)
 
 
 def score_method(
-    method: Method, scene: Scene, labels: LabelMap, seeds: Iterable[int], n_clusters: int | None = None
+    method: Method, scene: Scene, labels: LabelMap, seeds: Iterable[int]
 ) -> tuple[dict[str, float], LabelMap]:
     """The mean and sd over seeds of five scores (%) and of the CPU time, and the first seed's map."""
     rows, maps = [], []
     for seed in seeds:
         start = time.process_time()
-        maps.append(method(scene, n_clusters or len(labels.classes), random_state=seed))
+        maps.append(method(scene, len(labels.classes), random_state=seed))
         seconds, scores = time.process_time() - start, evaluate_clusters(maps[-1], labels)
         rows.append({name: 100 * getattr(scores, name) for name in ("oa", "kappa", "nmi", "ari", "purity")})
         rows[-1]["cpu_seconds"] = seconds
@@ -79,18 +76,18 @@ def run(lab: Lab) -> None:
     short: dict[str, Any] = lab.pick({}, {"epochs": 20})
     methods: dict[str, Method] = {
         "S2ESCC": s2escc_map,
+        "S2ESCC with no network": partial(s2escc_map, epochs=0),
         "S2ESCC as described": partial(s2escc_map, preset="described", **short),
-        **{name: partial(_contrastive, epochs=lab.pick(100, 10), **graph) for name, graph in CONTRASTIVE.items()},
+        "Graph contrastive": partial(_contrastive, epochs=lab.pick(100, 10)),
         "k-means on untrained features": partial(s2escc_map, **UNTRAINED),
         "k-means on spectra": kmeans_map,
-        "Spectral clustering": spectral_clustering_map,
         "k-means on coordinates (control)": coordinate_map,
     }
     lab.note(
         seeds=list(seeds), default=S2ESCC().get_params(), described=S2ESCC.preset("described").get_params() | short
     )
     lab.note(untrained=UNTRAINED, contrastive=CONTRASTIVE)
-    rows, covers = [], []
+    rows, covers, slow = [], [], ("S2ESCC as described", "Graph contrastive")
     for name, scene, labels in lab.scenes("indian_pines", "salinas_a", "pavia_crop", "potsdam", "salinas", "trento"):
         cover = measure_cover(scene)
         covers.append(
@@ -98,29 +95,31 @@ def run(lab: Lab) -> None:
         )
         lab.map(f"{name}: Labels", labels)
         for title, method in methods.items():
-            scores, first = score_method(method, scene, labels, seeds)
+            if cover.fine and title in (*slow, "S2ESCC with no network"):
+                continue
+            scores, first = score_method(method, scene, labels, seeds[: 3 if title in slow else None])
             rows.append({"scene": name, "method": title, **scores})
             if title in ("S2ESCC", "S2ESCC as described", "k-means on spectra"):
                 lab.map(f"{name}: {title}", first)
     table = pd.DataFrame(rows)
     note = f"{PROTOCOL} S2ESCC's defaults were developed on Indian Pines, Salinas-A, the Pavia crop and Potsdam."
-    lab.table("accuracy", by_scene(table), f"Matched accuracy (%), mean and sd over seeds. {note}")
+    runs = "" if lab.quick else " (five; three for the described method and its rival, which fine cover leaves out)"
+    lab.table("accuracy", by_scene(table), f"Matched accuracy (%), mean and sd over seeds{runs}. {note}")
     lab.table("scores", table, f"Matched accuracy, kappa, NMI, ARI and purity (all x 100), and CPU time. {note}")
     lab.table("cover", pd.DataFrame(covers), "The cover of each scene, measured without labels.")
     _claim(lab, table.pivot(index="scene", columns="method", values="oa"))
 
 
 def _claim(lab: Lab, accuracy: pd.DataFrame) -> None:
-    """The described method against the baseline on the same superpixels, on the claim's scenes or their stand-in."""
-    named = [name for name in ("indian_pines", "salinas", "trento") if name in accuracy.index]
-    used = named + ["salinas_a"] * ("salinas" not in named and "salinas_a" in accuracy.index)
-    lead = (accuracy["S2ESCC as described"] - accuracy["Graph contrastive"])[used]
-    default = (accuracy["S2ESCC"] - accuracy["Graph contrastive, default's graph"])[used]
+    """The claim names rivals that are not built here, so a stand-in's scores are given with no verdict on it."""
+    used = accuracy.loc[[name for name in ("indian_pines", "salinas_a", "salinas", "trento") if name in accuracy.index]]
+    lead = used["S2ESCC as described"] - used["Graph contrastive"]
     lab.claim(
         "contrastive_rivals",
-        "holds" if (lead > 1).all() else "partly holds" if (lead > 1).any() else "fails",
-        "; ".join(f"{name}: {lead[name]:+.1f} points as described, {default[name]:+.1f} by default" for name in used),
-        f"{', '.join(used)}; a plain single-view InfoNCE baseline stands in for S2GCL; a lead must exceed 1 point",
+        "not tested",
+        "As described, against the stand-in: "
+        + ", ".join(f"{lead[name]:+.1f} points on {name}" for name in lead.index),
+        "A plain single-view contrastive baseline on the same superpixels stands in for S2GCL, which was not run",
     )
 
 

@@ -18,7 +18,7 @@ def strip() -> tuple[hsinb.Scene, hsinb.LabelMap]:
 
 
 def map_of(model, scene: hsinb.Scene) -> np.ndarray:
-    return model.predict(scene) if hasattr(model, "predict") else model.labels_
+    return model.predict(scene) if isinstance(model, hsinb.SceneClassifier) else model.labels_
 
 
 def freeze(folder: Path) -> None:
