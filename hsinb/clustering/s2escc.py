@@ -233,7 +233,8 @@ class S2ESCC(BaseEstimator):
             pieces = node_kmeans(z, count, graph.sizes, max(10 // self.votes, 1), rng)
             return merge_clusters(pieces, K, graph.moments, weights**2, learnt)
 
-        described, runs, self.history_ = self.target == "graph", [], {}
+        described, runs = self.target == "graph", []
+        self.history_: dict[str, list[float]] = {}
         if not (described and self.epochs):
             runs = [clustering(self.embedding_) for _ in progress(range(self.votes), "First clusterings")]
         if self.epochs:
@@ -250,14 +251,14 @@ class S2ESCC(BaseEstimator):
     ) -> list[list[np.ndarray]]:
         """The branches' outputs at `votes` epochs of the second half of training."""
         if self.target == "graph":
-            problem = views, graph.adjacency, graph.adjacency + sparse.eye_array(len(graph.sizes))
+            edges, target = graph.adjacency, graph.adjacency + sparse.eye_array(len(graph.sizes))
             objective = Objective(self.reconstruction, self.negatives, mining="first", anchors=2000)
         else:
-            problem = list(map(unit_length, graph.views)), weights, runs
+            views, edges, target = list(map(unit_length, graph.views)), weights, runs
             objective = Objective(self.reconstruction, self.negatives)
         keep = np.linspace(self.epochs, self.epochs / 2, self.votes).round().tolist()
         settings = self.epochs, self.learning_rate, keep, self.random_state, self.device
-        snapshots, self.history_ = train_branches(*problem, objective, *settings)
+        snapshots, self.history_ = train_branches(views, edges, target, objective, *settings)
         return snapshots
 
     def _graph(self, scene: Scene) -> Graph:

@@ -68,12 +68,17 @@ RENAMED: dict[str, dict[str, str]] = {
     "AutoClassifier": {"lens_": "extractor_", "weights_": "dual_coef_"},
     "Ensemble": {"share": "weights", "factor": "coefficients", "by_rule": ""},
     "FeatureExtractor": {"units": "median_steps"},
+    "S2ESCC": {
+        **dict.fromkeys(("interleave", "n_components", "symmetric", "adjacency", "widths", "fusion"), ""),
+        **dict.fromkeys(("branch_difference", "threshold", "margin", "hardest", "mining", "anchors"), ""),
+    },
 }
 ADDED: dict[str, State] = {
     "AutoClassifier": {"members_": _members_of_format_2, "likeness_": None, "alike_": None, "discriminant_": None},
     "FeatureExtractor": {"guides": _guides_of_format_2, "power": -0.25},
     "ImageNetViT": {"steps": 130},
     "Inputs": {"limit": float("inf")},
+    "S2ESCC": {"target": "graph"},
     "SpectralViT": {"pooled_nm_": _pooled_nm_of_format_2, "serial": False, "steps": 250},
 }
 

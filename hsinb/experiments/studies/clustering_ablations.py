@@ -68,8 +68,9 @@ def _variants(lab: Lab, name: str, scene: Scene, labels: LabelMap) -> list[dict[
     for title, change in VARIANTS.items():
         other, truth = Scene(change(np.asarray(scene))), LabelMap(change(np.asarray(labels)))
         seeds = range(lab.pick(2, 1))
-        for method, changes in ("S2ESCC", {}), ("No network", {"epochs": 0}):
-            scores = score_method(partial(s2escc_map, cover="fields", **changes), other, truth, seeds)[0]
+        default = partial(s2escc_map, cover="fields")
+        for method, function in ("S2ESCC", default), ("No network", partial(default, epochs=0)):
+            scores = score_method(function, other, truth, seeds)[0]
             rows.append({"scene": name, "variant": title, "method": method, **scores})
     return rows
 
