@@ -14,8 +14,8 @@ from scipy import ndimage, sparse
 from ..basics.splits import field_ids
 from ..core.cubes import strips
 from ..core.labels import LabelMap, as_labels
+from ..core.pixel_area import pixel_hectares
 from ..core.scene import Scene, SceneLike, as_scene
-from .areas import pixel_hectares
 
 # %% ../../nbs/library/validation/objects.ipynb #e6ec4909
 def _patches(mask: np.ndarray, scene: Scene) -> np.ndarray:
