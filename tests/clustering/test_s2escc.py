@@ -278,7 +278,10 @@ def test_graph_settings_that_fine_cover_leaves_unused_are_named():
         S2ESCC(2, epochs=50, random_state=1).fit(noise)
 
 
-@pytest.mark.parametrize("settings, words", [({}, "network trained for 6"), ({"epochs": 0}, "no network"), ({"cover": "fine"}, "single pixels")])
+@pytest.mark.parametrize(
+    "settings, words",
+    [({}, "network trained for 6"), ({"epochs": 0}, "no network"), ({"cover": "fine"}, "single pixels")],
+)
 def test_the_map_says_which_way_it_was_made(fields, settings, words):
     assert words in repr(quick(**settings).fit_predict(fields[0]))
 
