@@ -40,7 +40,7 @@ WIDGETS = {
     "superpixels": "hsinb.SuperpixelExplorer(scene, labels)",
     "crc": "hsinb.CRCInspector(scene, train, labels=labels)",
     "fpcrc": "hsinb.CRCInspector(scene, train, hsinb.FPCRC(), labels)",
-    "labeller": "hsinb.Labeller(scene)",
+    "labeller": "hsinb.Labeller(scene, width=8.2)",
 }
 
 

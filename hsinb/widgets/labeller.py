@@ -90,7 +90,7 @@ class Labeller(Explorer):
         add, remove, undo, classify, suggest, save = self.buttons.values()
         self._list_classes(next(iter(self.labels.names), 0))
         controls = [self.new_name, add, self.pen, self.other_name, remove, undo, self.smoothing, classify, suggest]
-        super().__init__(scene, [*controls, self.path, save], (width, 0.54 * width))
+        super().__init__(scene, [*controls, self.path, save], (width, round(0.54 * width, 1)))
         self.smoothing.observe(lambda _: self._attempt(self.classify), "value")
         for box, use in ((self.new_name, self.add_class), (self.other_name, self.rename_class)):
             box.observe(partial(self._entered, use), "value")

@@ -221,3 +221,11 @@ def test_certainty_is_written_tile_by_tile_on_the_scene_s_grid(placed, tmp_path,
             np.testing.assert_allclose(raster.read().transpose(1, 2, 0), values, rtol=1e-3, atol=1e-5)
             assert (raster.crs, raster.transform) == (scene.crs, scene.transform)
             assert raster.descriptions == (tuple(placed[1].names.values()) if kind == "probabilities" else (kind,))
+
+
+def test_the_table_of_objects_can_have_a_row_for_each_polygon(run, vector):
+    vector([box(1, 3, 4, 6), box(20, 20, 24, 24)], "plots.gpkg", plot=["north", "south"])
+    assert run("classify c.hdr -l f.gpkg -o m.tif -m crc --no-score --objects o.csv --polygons plots.gpkg")[0] == 0
+    table = pd.read_csv("o.csv")
+    assert table[["label", "class"]].values.tolist() == [["north", "Wheat"], ["south", "Water"]]
+    assert table["area"][1] / table["area"][0] == pytest.approx(16 / 9) and set(table["unit"]) == {"hectares"}
