@@ -89,12 +89,13 @@ def _check_renewal(lab: Lab, earlier: Record, known: list[str]) -> None:
         raise ValueError(f"The leaderboard has no method named {unknown[0]!r}. Choose from: {', '.join(known)}.")
     if earlier.about["quick"]:
         raise ValueError("The record to renew is of a quick run. Choose another folder.")
+    kept = {entry["data"] for entry in earlier.about["runs"] if entry["models"].keys() - {CONTROL, *lab.methods}}
     for name, checksums in earlier.about["data"].items():
         if not all(is_available(name, mask) for mask in [None, *(checksums.keys() & PUBLISHED_MASKS)]):
             raise ValueError(f"The other rows were run on {name}, whose files are not all in HSINB_DATA.")
         lab.load(name)
-        if any(checksums[key] != now for key, now in lab.record.about["data"][name].items()):
-            raise ValueError(f"The data set {name} differs from the one in the record, so all methods must be rerun.")
+        if name in kept and any(checksums[key] != now for key, now in lab.record.about["data"][name].items()):
+            raise ValueError(f"The data set {name} differs from the one in the record: rerun all of its methods.")
 
 
 def _plain_names(table: pd.DataFrame) -> pd.Series:
