@@ -26,7 +26,7 @@ RIDGE = 0.02  # added to covariances, in units of the noise, so that those of a 
 
 
 def merge_cost(one: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Twice the log-likelihood lost by giving two groups of pixels one mean, from their `node_moments`."""
+    """The cost of merging one piece with each of several others, from their moments."""
     both, n_one, n_other = one + others, one[0, 0], others[:, :1, :1]
     n, mean_one, mean_other = both[:, :1, :1], one[1:, :1] / n_one, others[:, 1:, :1] / n_other
     between = n_one * mean_one * mean_one.T + n_other * mean_other * mean_other.mT

@@ -149,3 +149,13 @@ def test_renewing_a_method_keeps_the_other_rows_and_says_when_each_was_run(no_da
     assert now["SVM"].startswith(str(date.today())) and now["HybridSN"] == before["HybridSN"]
     assert [entry["data"] for entry in lab.record.about["runs"] if "SVM" in entry["models"]] == ["slovenia_t2"]
     assert main(["reproduce", "leakage", "--methods", "SVM"]) == 1
+
+
+def test_rows_are_not_kept_beside_rows_of_changed_data():
+    lab = Lab("leaderboard")
+    lab.earlier, lab.methods = hsinb.load_record("leaderboard"), ["SVM"]
+    lab.earlier.about["data"] = {"slovenia_t2": {"scene": "another"}}
+    with pytest.raises(ValueError, match="slovenia_t2 differs"):
+        leaderboard._check_renewal(lab, lab.earlier, leaderboard.MAIN)
+    lab.methods = leaderboard.MAIN  # no row on that scene is kept
+    leaderboard._check_renewal(lab, lab.earlier, leaderboard.MAIN)
