@@ -57,7 +57,7 @@ def test_an_untouched_copy_runs_to_the_end_and_earns_nothing(topic, capsys):
     plt.close("all")
     reported = re.findall(r"^. (\w+\.\w+): ([a-z ]+) \((\d)/", capsys.readouterr().out, re.M)
     assert reported == [(name, "not attempted", "0") for name in checks_in(SOLVED[topic])]
-    assert sum(cell.source == TEXT_BLANK for cell in blank.cells) == 4
+    assert sum(cell.source == TEXT_BLANK for cell in blank.cells) == (5 if topic == "validation" else 4)
 
 
 @pytest.mark.parametrize("topic", SOLVED)
