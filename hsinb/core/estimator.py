@@ -300,9 +300,14 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         familiar = replace(self.familiar_, radius=0) if _is_line(scene) else self.familiar_
         return over_tiles(familiar.novelty, scene, wanted, familiar.radius, tile_size)
 
+    @property
+    def _from_table(self) -> bool:
+        """Whether it was fitted on a library, which has no place and is no sample to compare a scene with."""
+        return min(self.fingerprint_[:2]) == 1
+
     def _for_scene(self, scene: Scene, recalibrate: bool) -> Self:
-        as_it_is = not recalibrate or _is_line(scene) or same_place(self.fingerprint_, scene.fingerprint)
-        return self if as_it_is else self._adapted(scene)
+        as_it_is = not recalibrate or self._from_table or _is_line(scene)
+        return self if as_it_is or same_place(self.fingerprint_, scene.fingerprint) else self._adapted(scene)
 
     def _located(self, scene: Scene, same_site: bool | None) -> Scene:
         """One of several training scenes, as a window of their mosaic. Any other scene is left as it is."""
@@ -320,10 +325,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         recognised = same_place(self.fingerprint_, scene.fingerprint)
         scene, note = match_bands(scene, self.wavelengths_, self.n_bands_)
         wanted = scene.valid if where is None else scene.valid & scene.check_mask(where, "`where`")
-        notes, from_table = (
-            [note],
-            min(self.fingerprint_[:2]) == 1,
-        )  # a library is no sample of a scene, and has no place
+        notes, from_table = [note], self._from_table
         if not recognised and wanted.any():
             spectra = scene.sample(1000)
             moved = drift_report(self.band_mean_, self.band_sd_, spectra)
