@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import sklearn.pipeline
 from sklearn.base import OneToOneFeatureMixin, clone
+from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.utils import Bunch
 from sklearn.utils.metaestimators import _BaseComposition
 
@@ -21,6 +22,7 @@ from ..core.cubes import LazyCube
 from ..core.estimator import SceneClassifier
 from ..core.labels import LabelMap
 from ..core.paths import listing
+from ..core.recalibration import Correction
 from ..core.scene import Scene
 from ..core.tiles import TILE_VALUES, Results
 
@@ -154,6 +156,18 @@ class ScenePipeline(SceneClassifier, _BaseComposition):
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self._classifier._scores(self._treated(tile), rows, cols, same_site)
+
+    def _correction(self, known: np.ndarray, spectra: np.ndarray) -> tuple[Correction | None, str]:
+        """None if the spectra come out of the steps nearer the known ones without it, as shaded ones do from SNV."""
+        correction, note = super()._correction(known, spectra)
+        if correction is None or self.halo > self._classifier.halo:  # a sample has no neighbours to give a step
+            return correction, note
+        first, new = (Scene(each[:, None], self.wavelengths_, as_is=True) for each in (known, spectra))
+        old, plain, corrected = (self._treated(each).spectra() for each in (first, new, correction.of_scene(new)))
+        if not (len(old) and len(plain) and len(corrected)):
+            return correction, note
+        without, with_it = (np.median(pairwise_distances_argmin_min(each, old)[1]) for each in (plain, corrected))
+        return (correction, note) if with_it <= without else (None, "")
 
     def _adapted(self, scene: Scene) -> Self:
         if type(self._classifier)._adapted is SceneClassifier._adapted:  # which spares treating the scene

@@ -24,7 +24,7 @@ from .layout import is_folded_table, spread_out, without_neighbours
 from .mosaic import Place, labelled_scenes, located, mosaic
 from .novelty import Familiar, with_unknown
 from .probabilities import distance_probabilities, ranked_first
-from .recalibration import find_correction
+from .recalibration import Correction, find_correction
 from .scene import Scene, SceneLike, as_scene, same_place
 from .threads import in_batches, one_thread
 from .tiles import PixelFunction, Results, over_tiles, paint
@@ -112,6 +112,10 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
     def _probabilities(self, scores: np.ndarray) -> np.ndarray:
         """(pixels, classes) probabilities from `_scores`, which by default are read as minus distances."""
         return distance_probabilities(scores, self._sharpness)
+
+    def _correction(self, known: np.ndarray, spectra: np.ndarray) -> tuple[Correction | None, str]:
+        """What brings another scene's `spectra` to the calibration of the `known` ones, and what to say of it."""
+        return find_correction(known, spectra)
 
     def _adapted(self, scene: Scene) -> Self:
         """The model to use on another scene: this one, or a copy that has learnt from its unlabelled pixels."""
@@ -331,7 +335,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
             moved = drift_report(self.band_mean_, self.band_sd_, spectra)
             known = getattr(self, "sample_", spectra[:0])  # the earliest model files hold no spectra
             with one_thread():
-                correction, note = find_correction(known, spectra) if recalibrate and not from_table else (None, "")
+                correction, note = self._correction(known, spectra) if recalibrate and not from_table else (None, "")
             scene = scene if correction is None else correction.of_scene(scene)
             notes.append(note or moved)
         if same_site is None and not recognised and self.uses_position and not (from_table or _is_line(scene)):
