@@ -257,3 +257,14 @@ def test_limit_cores_reaches_every_pool_and_is_undone():
     assert (state(), dict(os.environ)) == before
     with pytest.raises(ValueError, match="at least 1"):
         hsinb.limit_cores(0)
+
+
+@pytest.mark.filterwarnings("ignore::hsinb.core.estimator.SceneWarning")
+def test_a_pipeline_recalibrates_only_what_its_steps_do_not_remove():
+    scene, labels = hsinb.load_dataset("indian_pines")
+    train, test = hsinb.random_split(labels, per_class=10, random_state=0)
+    model = hsinb.make_pipeline(hsinb.SNV(), hsinb.KernelCRC()).fit(scene, train)
+    shade, tilt = np.random.default_rng(0).uniform(0.7, 1.3, (145, 145, 1)), np.linspace(0.95, 1.05, 200)
+    lit = (scene.with_cube(scene.cube * gain, scene.wavelengths) for gain in (1, shade, tilt))
+    clean, shaded, tilted = (model.score(each, test) for each in lit)
+    assert abs(shaded - clean) < 0.002 and abs(tilted - clean) < 0.02

@@ -100,13 +100,3 @@ def test_cegcn_refuses_a_large_scene_without_loading_it(fields, train):
     with pytest.raises(ValueError, match="at most 300,000 pixels"):
         hsinb.CEGCN(epochs=1).fit(fields[0], train).predict(large)
     assert max(areas) < 2000 * 2000 / 4
-
-
-@pytest.mark.filterwarnings("ignore::hsinb.core.estimator.SceneWarning")
-def test_a_pipeline_recalibrates_only_what_its_steps_do_not_remove():
-    scene, labels = hsinb.load_dataset("indian_pines")
-    train, test = hsinb.random_split(labels, per_class=10, random_state=0)
-    model = hsinb.make_pipeline(hsinb.SNV(), hsinb.KernelCRC()).fit(scene, train)
-    shade, tilt = np.random.default_rng(0).uniform(0.7, 1.3, (145, 145, 1)), np.linspace(0.95, 1.05, 200)
-    clean, shaded, tilted = (model.score(scene.with_cube(scene.cube * g, scene.wavelengths), test) for g in (1, shade, tilt))
-    assert abs(shaded - clean) < 0.002 and abs(tilted - clean) < 0.02
