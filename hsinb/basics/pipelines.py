@@ -167,7 +167,9 @@ class ScenePipeline(SceneClassifier, _BaseComposition):
         if not (len(old) and len(plain) and len(corrected)):
             return correction, note
         without, with_it = (np.median(pairwise_distances_argmin_min(each, old)[1]) for each in (plain, corrected))
-        return (correction, note) if with_it <= without else (None, "")
+        if with_it <= 1.0001 * without:  # a tie, as for one gain ahead of SNV, keeps it
+            return correction, note
+        return None, "These spectra differ from the training scene's, but are nearer to them after the steps alone."
 
     def _adapted(self, scene: Scene) -> Self:
         if type(self._classifier)._adapted is SceneClassifier._adapted:  # which spares treating the scene
