@@ -513,6 +513,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'hsinb/core/checksums.py'),
                                       'hsinb.core.checksums.scene_checksum': ( 'library/core/checksums.html#scene_checksum',
                                                                                'hsinb/core/checksums.py')},
+            'hsinb.core.compiled': { 'hsinb.core.compiled._warn_once': ('library/core/compiled.html#_warn_once', 'hsinb/core/compiled.py'),
+                                     'hsinb.core.compiled.compiled': ('library/core/compiled.html#compiled', 'hsinb/core/compiled.py')},
             'hsinb.core.constraints': { 'hsinb.core.constraints.at_least': ( 'library/core/constraints.html#at_least',
                                                                              'hsinb/core/constraints.py'),
                                         'hsinb.core.constraints.check_each': ( 'library/core/constraints.html#check_each',

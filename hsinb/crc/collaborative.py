@@ -12,17 +12,17 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
 
 from ..basics.baselines import PerPixel
 from ..basics.spectra import unit_length
+from ..core.compiled import compiled
 from ..core.constraints import POSITIVE, at_least
 from .residuals import class_slices
 from .ridge import projection, ridge_penalty
 from .sparse import DictionaryClassifier
 
 # %% ../../nbs/library/crc/collaborative.ipynb #e6e44ba5
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _add_squares(products: np.ndarray, signs: np.ndarray, out: np.ndarray) -> None:
     """`out += signs.T @ products**2` in one pass, skipping the signs that are 0: all but one in each row."""
     for row in range(len(products)):

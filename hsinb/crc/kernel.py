@@ -9,18 +9,18 @@ __all__ = ['radial_kernel', 'check_atom_count', 'KernelCRCClassifier', 'KernelCR
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
 from scipy.linalg import inv
 from sklearn.preprocessing import StandardScaler
 
 from ..basics.baselines import PerPixel, SpectrumClassifier
+from ..core.compiled import compiled
 from ..core.constraints import POSITIVE, at_least
 from .kernel_code import kernel_residuals
 from .residuals import class_slices
 from .sparse import choose_atoms
 
 # %% ../../nbs/library/crc/kernel.ipynb #dcd883df
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _to_exponents(products: np.ndarray, first: np.ndarray, second: np.ndarray, rough: bool) -> None:
     zero, far = products.dtype.type(0), products.dtype.type(60)  # further off, float32 turns subnormal and slow
     for i in range(len(first)):

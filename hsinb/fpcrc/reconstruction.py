@@ -7,15 +7,15 @@ __all__ = ['reconstruct']
 
 # %% ../../nbs/library/fpcrc/reconstruction.ipynb #0aff2581
 import numpy as np
-from numba import njit
 
+from ..core.compiled import compiled
 from ..core.estimator import check_number
 from ..core.scene import Scene
 from ..core.threads import in_batches
 from ..perception.windows import half_width
 
 # %% ../../nbs/library/fpcrc/reconstruction.ipynb #1b276247
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _weighted_means(
     cube: np.ndarray, valid: np.ndarray, scale: np.ndarray, rows: np.ndarray, cols: np.ndarray, half: int, width: float
 ) -> np.ndarray:

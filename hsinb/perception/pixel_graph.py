@@ -7,9 +7,9 @@ __all__ = ['RIGHT', 'DOWN', 'OFFSETS', 'edge_steps', 'smooth_lines', 'smooth_on_
 
 # %% ../../nbs/library/perception/pixel_graph.ipynb #93aa985b
 import numpy as np
-from numba import njit
 from scipy.ndimage import gaussian_filter1d
 
+from ..core.compiled import compiled
 from ..core.threads import batches, on_cores
 
 # %% ../../nbs/library/perception/pixel_graph.ipynb #2db5d75d
@@ -17,7 +17,7 @@ RIGHT, DOWN = (0, 1), (1, 0)
 OFFSETS = (RIGHT, (1, -1), DOWN, (1, 1))  # with their opposites, the eight neighbours
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _distances(first: np.ndarray, second: np.ndarray, across: int, joined: np.ndarray, out: np.ndarray) -> None:
     """The distance from each `joined` pixel of `first` to the pixel of `second` that lies `across` to its right."""
     for row in range(len(joined)):
@@ -55,7 +55,7 @@ def edge_steps(
     return steps
 
 # %% ../../nbs/library/perception/pixel_graph.ipynb #8f29cb7e
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _solve_lines(x: np.ndarray, links: np.ndarray, mass: np.ndarray, lo: int, hi: int, gap: int, stride: int) -> None:
     """Solve lines `lo` to `hi` of the (pixels, bands) array `x` in place. They start `gap` apart and go by `stride`."""
     length, n_bands = len(mass), x.shape[1]
@@ -94,7 +94,7 @@ def smooth_lines(
     on_cores(solve, batches(n_lines, 8 * max(1, 2**16 * n_lines // flat.size)))
 
 # %% ../../nbs/library/perception/pixel_graph.ipynb #07eb7227
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _sweep(u: np.ndarray, x: np.ndarray, links: np.ndarray, g: np.float32, omega: np.float32) -> None:
     """Move each pixel of `u` towards its weighted mean. `u` and `links` have a rim of zeros."""
     for r in range(1, len(u) - 1):

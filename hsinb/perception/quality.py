@@ -7,16 +7,16 @@ __all__ = ['local_snr', 'snr_share', 'band_noise', 'dark_level', 'good_bands']
 
 # %% ../../nbs/library/perception/quality.ipynb #f3c7404e
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from ..core.compiled import compiled
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
 from ..core.tiles import over_tiles
 from .components import neighbour_pairs
 
 # %% ../../nbs/library/perception/quality.ipynb #bc15208b
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _local_snr(cube: np.ndarray, valid: np.ndarray, rows: np.ndarray, cols: np.ndarray, offset: float) -> np.ndarray:
     n_rows, n_cols, n_bands = cube.shape
     out, sums, squares = (

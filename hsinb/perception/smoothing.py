@@ -7,8 +7,8 @@ __all__ = ['exponential_kernel', 'typical_step', 'smoothing_reach', 'edge_preser
 
 # %% ../../nbs/library/perception/smoothing.ipynb #ecbf376c
 import numpy as np
-from numba import njit
 
+from ..core.compiled import compiled
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
 from .components import neighbour_pairs
@@ -16,7 +16,7 @@ from .pixel_graph import DOWN, RIGHT, edge_steps, smooth_lines
 from .windows import map_windows
 
 # %% ../../nbs/library/perception/smoothing.ipynb #b70311ad
-@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+@compiled(fastmath={"contract"}, error_model="numpy")
 def exponential_kernel(decay: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The links and masses with which `smooth_lines` weights pixels by the product of the (length, lines) decays."""
     (length, n_lines), one = decay.shape, np.float32(1)

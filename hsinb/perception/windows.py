@@ -9,9 +9,9 @@ __all__ = ['half_width', 'map_windows', 'window_mean', 'stack', 'centre_and_mean
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from ..basics.spectra import unit_length
+from ..core.compiled import compiled
 from ..core.cubes import LazyCube
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
@@ -49,7 +49,7 @@ def map_windows(
     return filtered
 
 # %% ../../nbs/library/perception/windows.ipynb #ee9b4385
-@njit(cache=True, nogil=True)
+@compiled()
 def _box_mean(cube: np.ndarray, valid: np.ndarray, half: int, zero_padding: bool, out: np.ndarray) -> np.ndarray:
     n_rows, n_cols, n_bands = cube.shape
     sums, counts = np.empty_like(cube[0]), np.empty(n_cols, np.int64)
@@ -116,7 +116,7 @@ def typical_angle(scene: SceneLike) -> float:
     return max(float(np.median(angles)), 1e-6) if len(angles) else 1e-6
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _angle_mean(cube: np.ndarray, unit: np.ndarray, valid: np.ndarray, half: int, angle: float) -> np.ndarray:
     n_rows, n_cols, n_bands = cube.shape
     out, total = cube.copy(), np.ones((n_rows, n_cols, 1), np.float32)  # each pixel has weight 1 in its own window
