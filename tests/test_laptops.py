@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 
-
 def test_loops_compile_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "__pycache__").touch()  # a file in a folder's place stops even root
     loops = "".join(f"@compiled()\ndef {name}(x):\n    return x + 1\n" for name in "fg")
