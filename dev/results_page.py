@@ -7,7 +7,7 @@ import pandas as pd
 
 from hsinb.core.paper import format_table
 from hsinb.core.records import in_words, load_record
-from hsinb.experiments.reproduce import experiments
+from hsinb.experiments.reproduce import overview
 
 PAGES = [Path(__file__).parents[1] / name for name in ("docs/results.md", "README.md")]
 HEADLINE = ["AutoClassifier", "SpectralViT", "FPCRC", "LDA", "SVM", "Nearest label"]
@@ -31,7 +31,8 @@ def block(marker: re.Match[str]) -> str:
     """A marker, `experiments`, `headline/TABLE` or `RECORD/TABLE [DECIMALS]`, with its table."""
     source, *decimals = marker[1].split()
     if source == "experiments":
-        body = markdown(pd.DataFrame([(f"`{k}`", v) for k, v in experiments().items()], columns=["name", "measures"]))
+        rows = [(f"`{name}`", *rest) for name, *rest in overview()]
+        body = markdown(pd.DataFrame(rows, columns=["name", "measures", "processor time", "in the book"]))
     elif source.startswith("headline/"):
         body = markdown(headline(source.split("/")[1]))
     else:

@@ -11,9 +11,13 @@ import sys
 import time
 from pathlib import Path
 
+from ..experiments.book_figures import Cell, find_figures, write_figures
+
 EXAMPLES = [
     "hsinb reproduce --list",
     "hsinb reproduce leakage --out paper",
+    "hsinb reproduce --figure 3.2.1      # one figure of the book, as a PDF",
+    "hsinb reproduce jsacr --figure 3.2  # a chapter's figures, after running its experiment again",
     "hsinb reproduce leaderboard --methods SVM FPCRC",
     "hsinb reproduce --quick             # everything, with few draws",
     "hsinb reproduce --recorded          # the tables and figures of the shipped records, with nothing rerun",
@@ -22,7 +26,8 @@ EXAMPLES = [
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="experiments to run (default: all)")
-    parser.add_argument("--list", action="store_true", help="name the experiments and stop")
+    parser.add_argument("--list", action="store_true", help="give each experiment's time and figures, and stop")
+    parser.add_argument("--figure", nargs="+", default=[], metavar="N", help="write these figures of the book as PDF")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: hsinb-results, or hsinb-results-quick")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--quick", action="store_true", help="few draws and short training: a check, not a result")
@@ -58,27 +63,44 @@ def _one(name: str, args: argparse.Namespace) -> bool:
     return not about["failures"]
 
 
+def _figures(figures: list[Cell], args: argparse.Namespace) -> None:
+    """Write figures of the book, and say which run each one shows."""
+    from hsinb.core.records import load_record
+
+    used = set().union(*(cell.experiments for cell in figures))
+    own = [name for name in used if (args.out / name / "record.json").is_file() and not args.recorded]
+    for path, cell in zip(write_figures(figures, args.out, own), figures, strict=True):
+        print(f"Figure {cell.figure}: wrote {path}", flush=True)
+        for name in sorted(cell.experiments):
+            kind = "quick run" if name in own and load_record(name, args.out).about["quick"] else "run"
+            print(f"  from the {kind} in {args.out / name}" if name in own else f"  from the shipped record of {name}")
+
+
 def run(args: argparse.Namespace) -> int:
     import matplotlib
 
-    from hsinb.experiments.reproduce import check_names, experiments
+    from hsinb.experiments.reproduce import check_names, experiments, overview
 
     if args.list:
-        width = max(map(len, experiments()))
-        print("\n".join(f"{name:<{width}}  {summary}" for name, summary in experiments().items()))
+        for name, summary, time_taken, shown in overview():
+            print(f"{name}  ({'; '.join(filter(None, [time_taken, shown]))})\n    {summary}")
+        print("Times are processor time, with the data sets of the shipped record. Figure 3.2.1 is in chapter 3.2.")
         return 0
     check_names(*args.names)
+    figures = find_figures(*args.figure) if args.figure else []
     if args.jobs == 0:
         raise ValueError("--jobs is a number of processes, or -1 for one a core; got 0.")
     matplotlib.use("agg")
     args.out = args.out or Path("hsinb-results-quick" if args.quick else "hsinb-results")
     args.out.mkdir(parents=True, exist_ok=True)
     finished = []
-    for name in (name for name in experiments() if name in args.names or not args.names):
+    for name in (name for name in experiments() if name in args.names or not (args.names or figures)):
         try:
             finished.append(_one(name, args))
         except Exception as error:
             kind = "" if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: "
             print(f"hsinb: error: {name}: {kind}{error}", file=sys.stderr)
             finished.append(False)
+    if figures and all(finished):
+        _figures(figures, args)
     return int(not all(finished))

@@ -7,6 +7,7 @@ __all__ = ['T', 'CLAIMS', 'VERDICTS', 'SCENES', 'Lab']
 
 # %% ../../nbs/library/experiments/lab.ipynb #b618f742
 import json
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,6 +40,7 @@ class Lab:
         self.quick, self.n_jobs, self.cache = quick, n_jobs, cache
         self.record = Record(name, about={"quick": quick, "data": {}, "not_run": [], "settings": {}, "runs": []})
         self.finished: list[Run] = []
+        self.seconds_elsewhere = 0.0  # processor time of runs that were reused, or made by other processes
         self.results: str | Path | None = None  # where the records of this batch of experiments go
         self.methods: list[str] = []  # if any, only these are run, and the other rows come from `earlier`
         self.earlier: Record | None = None
@@ -86,7 +88,10 @@ class Lab:
                 splits = [split for split in splits if split is not absent]
             if not splits:
                 return []
-        runs = run_models(models, *self.load(dataset), splits, seeds, n_jobs=self.n_jobs, cache=self.cache)
+        scene, labels, start = *self.load(dataset), time.process_time()
+        runs = run_models(models, scene, labels, splits, seeds, n_jobs=self.n_jobs, cache=self.cache)
+        spent_here = time.process_time() - start
+        self.seconds_elsewhere += max(sum(run.cpu_seconds for run in runs if not run.error) - spent_here, 0)
         entry = {"data": dataset, "protocols": {run.protocol: run.split.protocol for run in runs}, "seeds": seeds}
         for run in (run for run in runs if run.protocol in PUBLISHED_MASKS):
             self.record.about["data"][dataset][run.protocol] = labels_checksum(run.split)

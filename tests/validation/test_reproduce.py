@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 import shutil
 import subprocess
@@ -70,9 +71,21 @@ def test_one_broken_experiment_does_not_stop_the_rest(no_data, tmp_path, monkeyp
 
 def test_the_list_and_a_misspelt_name(no_data, tmp_path, capsys):
     assert main(["reproduce", "--list"]) == 0
-    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(experiments())
+    listed = dict(re.findall(r"(?m)^(\w+)  \((.+)\)$", capsys.readouterr().out))
+    assert list(listed) == list(experiments())
+    assert listed["leaderboard"].startswith(
+        f"{hsinb.load_record('leaderboard').about['cpu_seconds'] / 60:.0f} min; figures 6.7."
+    )
+    assert all("figure" in text or "tables in" in text for text in listed.values())
     assert main(["reproduce", "leekage"]) == 1
     assert "Choose from" in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_a_record_counts_the_time_of_reused_runs(tmp_path):
+    labs = Lab("first", cache=tmp_path), Lab("again", cache=tmp_path)
+    first, again = (lab.runs({"SVM": hsinb.svm_baseline()}, splits="per_class_30") for lab in labs)
+    assert labs[0].seconds_elsewhere == 0 and all(run.reused for run in again)
+    assert 0 < labs[1].seconds_elsewhere < sum(run.cpu_seconds for run in first)
 
 
 def test_absent_masks_and_scenes_are_listed_as_not_run(no_data):
