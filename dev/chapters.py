@@ -9,8 +9,7 @@ from nbformat import NotebookNode
 from pybtex.database import Entry, parse_file
 from pybtex.richtext import Text
 
-from hsinb.experiments.book_figures import FIGURE
-
+FIGURE = re.compile(r"# Figure (\d+): (.+)")  # starts a cell that only draws; the rest of the line is the alt text
 CAPTION = re.compile(r"\*\*Figure (\d+)\.\*\*")  # starts the Markdown cell after it
 TABLE = re.compile(r"# Table: (.+)")  # starts a cell that only lays out a table
 SOLUTION = re.compile(r"# Solution (\d+)")  # starts a cell whose output is folded too
