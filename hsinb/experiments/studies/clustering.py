@@ -103,7 +103,7 @@ def run(lab: Lab) -> None:
                 lab.map(f"{name}: {title}", first)
     table = pd.DataFrame(rows)
     note = f"{PROTOCOL} S2ESCC's defaults were developed on Indian Pines, Salinas-A, the Pavia crop and Potsdam."
-    runs = "" if lab.quick else " (five; three for the described method and its rival, which fine cover leaves out)"
+    runs = "" if lab.quick else " (five, or three for the two slowest; a blank means cover too fine for a graph)"
     lab.table("accuracy", by_scene(table), f"Matched accuracy (%), mean and sd over seeds{runs}. {note}")
     lab.table("scores", table, f"Matched accuracy, kappa, NMI, ARI and purity (all x 100), and CPU time. {note}")
     lab.table("cover", pd.DataFrame(covers), "The cover of each scene, measured without labels.")

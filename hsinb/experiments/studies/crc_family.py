@@ -10,6 +10,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 import hsinb
 from ...basics.baselines import CONTROL
@@ -67,6 +68,7 @@ def family_figure(record: Record) -> Figure:
         yticks=range(len(order)),
         yticklabels=order,
     )
+    axes[-1].xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator(), major_formatter="{x:g}")
     for ax in axes:
         ax.grid(axis="y", color="0.92")
     figure.legend(loc="outside lower center", ncols=3)

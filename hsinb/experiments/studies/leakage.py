@@ -76,7 +76,7 @@ def run(lab: Lab) -> None:
 # %% ../../../nbs/library/experiments/studies/leakage.ipynb #3c076394
 def buffer_figure(record: Record) -> Figure:
     figure, ax = plt.subplots(figsize=(7.5, 3.8))
-    plot_curves(record["buffers"], "buffer", ax).set_xlabel("Buffer between training and test pixels")
+    plot_curves(record["buffers"], "buffer", ax).set_xlabel("Width of the buffer (pixels)")
     figure.legend(loc="outside right center")
     return figure
 
