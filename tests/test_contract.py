@@ -226,7 +226,7 @@ def test_snv_is_a_scikit_learn_transformer():
 
 
 def test_the_count_of_cores_needs_no_blas_and_obeys_omp(monkeypatch):
-    monkeypatch.setattr(threads, "_blas", lambda: threads.ThreadpoolController().select(user_api="none"))
+    monkeypatch.setattr(threads, "_blas", lambda: threads._find_blas(True).select(user_api="none"))
     monkeypatch.setattr("joblib.cpu_count", lambda: 8)
     for asked, expected in [("", 8), ("3", 3), ("2,1", 2), ("64", 8)]:
         monkeypatch.setenv("OMP_NUM_THREADS", asked)

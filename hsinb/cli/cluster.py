@@ -51,10 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import hsinb
-    from hsinb.clustering.reading import cluster_table, name_clusters
     from hsinb.core.atomic import atomic, writable
     from hsinb.core.estimator import check_number
-    from hsinb.core.paper import write_csv
 
     options.check_output(args, args.labels)
     if args.clusters != "auto":
@@ -75,9 +73,16 @@ def run(args: argparse.Namespace) -> None:
     print(model.summary(), _OTHER_WAY[model.cover_], flush=True)
     if curve := getattr(model, "silhouettes_", None):
         print("Silhouette by number of clusters:", ", ".join(f"{K}: {value:.2f}" for K, value in curve.items()))
-    written = name_clusters(clusters, labels) if args.name else clusters
+    written = clusters
+    if args.name:
+        from hsinb.clustering.reading import name_clusters
+
+        written = name_clusters(clusters, labels)
     options.write_output(args, written, scene)
     if args.table:
+        from hsinb.clustering.reading import cluster_table
+        from hsinb.core.paper import write_csv
+
         with atomic(args.table) as (draft,):
             write_csv(draft, cluster_table(scene, written).reset_index().rename(columns=str))
         print(f"Wrote {args.table}")

@@ -6,28 +6,25 @@
 __all__ = ['SymmetricGCNConv', 'Branch']
 
 # %% ../../nbs/5_clustering/03_s2escc.ipynb #7fbaf8b2
-import warnings
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from .sparse_products import SymmetricProduct
 
-# %% ../../nbs/5_clustering/03_s2escc.ipynb #5632b6c3
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # by parts of the library that we do not use
-    from torch_geometric.nn import GCNConv
-
 # %% ../../nbs/5_clustering/03_s2escc.ipynb #edb3f948
-class SymmetricGCNConv(GCNConv):
+class SymmetricGCNConv(nn.Module):
     """`GCNConv` on a sparse symmetric matrix that is normalised already, which makes its gradient much quicker."""
 
     def __init__(self, n_in: int, n_out: int) -> None:
-        super().__init__(n_in, n_out, normalize=False)
+        super().__init__()
+        self.lin, self.bias = nn.Linear(n_in, n_out, bias=False), nn.Parameter(torch.zeros(n_out))
+        nn.init.xavier_uniform_(self.lin.weight)  # the small random numbers that `GCNConv` starts from
 
-    def message_and_aggregate(self, adj_t: Tensor, x: Tensor) -> Tensor:
-        return SymmetricProduct.apply(adj_t, x)
+    def forward(self, x: Tensor, average: Tensor) -> Tensor:
+        return SymmetricProduct.apply(average, self.lin(x)) + self.bias
 
 
 class Branch(nn.Module):

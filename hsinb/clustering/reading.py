@@ -7,16 +7,19 @@ __all__ = ['cluster_table', 'plot_clusters', 'name_clusters']
 
 # %% ../../nbs/library/clustering/reading.ipynb #f4c4c263
 import warnings
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ..core.cubes import strips
 from ..core.labels import LabelMap, as_labels
 from ..core.pixel_area import pixel_hectares
 from ..core.scene import SceneLike, as_scene
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # %% ../../nbs/library/clustering/reading.ipynb #a5a8431a
 def cluster_table(scene: SceneLike, clusters: ArrayLike) -> pd.DataFrame:
@@ -39,7 +42,7 @@ def cluster_table(scene: SceneLike, clusters: ArrayLike) -> pd.DataFrame:
     return table.join(sums.div(pixels, axis=0).set_axis(list(bands), axis=1))
 
 
-def plot_clusters(scene: SceneLike, clusters: ArrayLike) -> Figure:
+def plot_clusters(scene: SceneLike, clusters: ArrayLike) -> "Figure":
     """Draw each cluster's area as a bar and its mean spectrum as a line, in the colours of the map."""
     import matplotlib.pyplot as plt
 

@@ -21,7 +21,6 @@ from sklearn.utils.validation import check_is_fitted
 from ..basics.cluster_baselines import cluster_map
 from ..basics.spectra import unit_length
 from .cluster_classifier import ClusterClassifier, sample_clusters
-from .counts import cluster_counts
 from .cover import measure_cover
 from .graphs import band_views
 from .improvements import vote
@@ -208,6 +207,8 @@ class S2ESCC(BaseEstimator):
         """The number of clusters: the one that was asked for, or the one that suits the rows of `z` best."""
         if not isinstance(self.n_clusters, str):
             return self.n_clusters
+        from hsinb.clustering.counts import cluster_counts
+
         most = min(20, len(np.unique(without_outliers(z), axis=0)), len(z) // 2)
         if most < 2:
             raise ValueError("The scene is too small to choose a number of clusters from. Give n_clusters.")

@@ -55,7 +55,7 @@ def from_band_names(names: Sequence[str]) -> tuple[np.ndarray | None, str]:
             values, unit = np.array([float(match[0]) for match in found if match]), found[0][1] if found[0] else ""
             whole = (values == np.round(values)).all()
             counting = whole and (len(values) == 1 or values.min() < 250 or 1 in np.diff(values))
-            if (unit or not counting) and len(np.unique(values)) > len(values) / 2:
+            if (unit or not counting) and len(set(values.tolist())) > len(values) / 2:
                 return values, unit
     return None, ""
 

@@ -32,7 +32,8 @@ BLOCK_VALUES = 2**19  # worked on at a time, so that each step finds them in the
 
 
 def _blocks(shape: tuple[int, ...]) -> list[slice]:
-    return batches(shape[0], max(1, BLOCK_VALUES // (shape[1] * shape[2])))
+    size = max(1, BLOCK_VALUES // (shape[1] * shape[2]))
+    return batches(shape[0], size if shape[0] > 2 * size else 2 * size)  # two blocks do not repay starting a thread
 
 
 def _runs(keep: np.ndarray) -> list[slice]:

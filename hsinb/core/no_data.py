@@ -39,7 +39,7 @@ def missing_values(values: np.ndarray, no_data: float | None) -> np.ndarray | No
 # %% ../../nbs/library/core/no_data.ipynb #bd5ed4a6
 def is_flat(spectrum: np.ndarray) -> bool:
     """Whether a spectrum has one value in all the bands that have any."""
-    return len(np.unique(spectrum[np.isfinite(spectrum)])) == 1
+    return len(set(spectrum[np.isfinite(spectrum)].tolist())) == 1
 
 
 def is_never_measured(value: float) -> bool:

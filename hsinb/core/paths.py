@@ -74,16 +74,22 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "") or "nothing"
 
 
-def read_text(path: Path, limit_mb: int = 100) -> str:
-    """The text of a file in UTF-8, UTF-16, Windows-1252, GBK or Shift-JIS, with newlines as `\\n`."""
+def _not_utf_8(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
+    # A few accents also decode as Chinese or Japanese. So those are tried only on bytes that Western text hardly has.
+    eastern = re.search(rb"[\x80-\xff]{3}|[\x81-\x9f].[\x81-\x9f]|[\x81\x8d\x8f\x90\x9d]", data)
+    tried = ["utf_16", *(["gb18030", "cp932", "latin_1"] if eastern else ["cp1252"])]
+    return str(from_bytes(data, threshold=100, cp_isolation=tried, preemptive_behaviour=False).best())
+
+
+def read_text(path: Path, limit_mb: int = 100) -> str:
+    """The text of a file in UTF-8, UTF-16, Windows-1252, GBK or Shift-JIS, with newlines as `\\n`."""
     if path.stat().st_size > limit_mb * 10**6:
         raise FileError(f"{path.name} is over {limit_mb} MB, the limit for this kind of text file.")
     data = path.read_bytes()
-    # A few accents also decode as Chinese or Japanese. So those are tried only on bytes that Western text hardly has.
-    eastern = re.search(rb"[\x80-\xff]{3}|[\x81-\x9f].[\x81-\x9f]|[\x81\x8d\x8f\x90\x9d]", data)
-    tried = ["utf_8", "utf_16", *(["gb18030", "cp932", "latin_1"] if eastern else ["cp1252"])]
-    matches = from_bytes(data, threshold=100, cp_isolation=tried, preemptive_behaviour=False)
-    text = str(next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best()))
+    try:
+        text = data.decode().removeprefix("\ufeff")
+    except UnicodeDecodeError:
+        text = _not_utf_8(data)
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")

@@ -29,13 +29,14 @@ def _as_cube(cube: Any) -> np.ndarray | LazyCube:
         raise ValueError(f"Expected a scene or an array, but got the path {cube}. Open it with hsinb.read_scene.")
     if hasattr(cube, "dims"):
         cube = bands_last(cube)
-    if not isinstance(cube, LazyCube | np.memmap | np.ma.MaskedArray):
+    masked = not isinstance(cube, LazyCube) and np.ma.isMaskedArray(cube)  # `np.ma` is imported on first use
+    if not (masked or isinstance(cube, LazyCube | np.memmap)):
         cube = np.asarray(cube)
     if cube.ndim != 3 or 0 in cube.shape:
         raise ValueError(f"A cube has shape (rows, cols, bands), none of them zero; got {cube.shape}.")
     if cube.dtype.kind not in "buif":
         raise ValueError(f"A cube holds real numbers; got {cube.dtype}.")
-    return np.ma.filled(cube.astype(np.float32), np.nan) if isinstance(cube, np.ma.MaskedArray) else cube
+    return np.ma.filled(cube.astype(np.float32), np.nan) if masked else cube
 
 
 def _as_float32(cube: np.ndarray | LazyCube) -> np.ndarray | LazyCube:

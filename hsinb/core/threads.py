@@ -9,16 +9,17 @@ __all__ = ['T', 'R', 'progress', 'one_thread', 'n_cores', 'on_cores', 'batches',
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from functools import cache, partial
 from numbers import Integral
 from threading import Lock
 from time import monotonic
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController, threadpool_limits
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 # %% ../../nbs/library/core/threads.ipynb #3a9a43d5
 T = TypeVar("T")
@@ -56,11 +57,13 @@ _THREADED = Lock()
 
 
 @cache
-def _find_blas(with_scipy: bool) -> ThreadpoolController:
+def _find_blas(with_scipy: bool) -> "ThreadpoolController":
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController().select(user_api="blas")
 
 
-def _blas() -> ThreadpoolController:
+def _blas() -> "ThreadpoolController":
     return _find_blas("scipy.linalg" in sys.modules)  # SciPy brings a BLAS of its own, and may be imported later
 
 
@@ -100,6 +103,8 @@ def on_cores(func: Callable[[T], R], items: Sequence[T], what: str = "Pixels") -
         work()
     else:
         try:
+            from concurrent.futures import ThreadPoolExecutor
+
             with one_thread(), ThreadPoolExecutor(helpers) as pool:
                 others = [pool.submit(work) for _ in range(helpers)]
                 work()
@@ -133,6 +138,7 @@ def limit_cores(
 ) -> AbstractContextManager:
     """Use at most `n` cores: from now on, or until the end of the block if this stands in a `with` statement."""
     import scipy.linalg  # noqa: F401  # if its BLAS were loaded under the limit, it would keep it afterwards
+    from threadpoolctl import threadpool_limits
 
     if not isinstance(n, Integral) or n < 1:
         raise ValueError(f"The number of cores must be a whole number of at least 1; got {n!r}.")

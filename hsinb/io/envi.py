@@ -7,7 +7,6 @@ __all__ = ['DATA_TYPES', 'INTERLEAVES', 'DATA_SUFFIXES', 'GZIP_LIMIT', 'UNUSED',
            'plain_name', 'describe', 'hex_colour', 'is_library', 'open_envi']
 
 # %% ../../nbs/library/io/envi.ipynb #e9bb903a
-import gzip
 import math
 import re
 from pathlib import Path
@@ -74,6 +73,8 @@ def _open_values(data: Path, header: Header) -> Stored:
     dtype, axes = np.dtype("<>"[order] + DATA_TYPES[code]), INTERLEAVES[interleave]
     form = f"ENVI {interleave.upper()}, {dtype.name}"
     if header.whole("file compression", 0):
+        import gzip
+
         if (needed := offset + math.prod(shape) * dtype.itemsize) > GZIP_LIMIT:
             raise ValueError(f"the header describes {needed:,} bytes, over the 2 GB limit for gzip. Unpack the file.")
         with gzip.open(data) as file:

@@ -71,7 +71,7 @@ class Header:
 
     def number(self, key: str) -> float | None:
         numbers = self.numbers(key)
-        if numbers is not None and len(np.unique(numbers)) > 1:
+        if numbers is not None and len(set(map(str, numbers))) > 1:
             raise ValueError(f"`{key}` must be one number, with a decimal point; got {self.text(key)[:40]}.")
         return None if numbers is None else float(numbers[0])
 

@@ -9,7 +9,6 @@ __all__ = ['read_place', 'read_control_points', 'place_entries']
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -60,6 +59,8 @@ def read_control_points(header: Header) -> tuple[Any, list[Any]]:
 
 
 def _system(header: Header, map_info: list[str]) -> Any:
+    from tempfile import TemporaryDirectory
+
     import rasterio
 
     values = {"samples": 1, "lines": 1, "bands": 1, "data type": 1, "interleave": "bsq", "byte order": 0}
@@ -87,6 +88,8 @@ def place_entries(crs: Any, transform: Any, gcps: Sequence[Any] = ()) -> dict[st
     """The header entries that say where a raster lies."""
     if transform is None:
         return {"geo points": _geo_points(crs, gcps)} if gcps else {}
+    from tempfile import TemporaryDirectory
+
     import rasterio
 
     a, b, east, d, e, north = map(float, tuple(transform)[:6])

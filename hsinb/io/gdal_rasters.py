@@ -6,14 +6,12 @@
 __all__ = ['SIGNATURES', 'FORMS', 'CLASSES_TAG', 'driver_of', 'gdal_open', 'GdalWindows', 'PageWindows', 'open_gdal']
 
 # %% ../../nbs/library/io/gdal_rasters.ipynb #a55d6b77
-import json
 import math
 import warnings
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -127,6 +125,9 @@ def _add_bands(stored: Stored, raster: Any) -> None:
 
 
 def _add_classes(stored: Stored, raster: Any, path: Path) -> None:
+    import json
+    from xml.etree import ElementTree
+
     if raster.colorinterp[0].name == "palette":
         stored.colours = {i: hex_colour(rgba[:3]) for i, rgba in list(raster.colormap(1).items())[:256]}
     if (side := path.with_name(path.name + ".aux.xml")).is_file():

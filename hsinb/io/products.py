@@ -11,7 +11,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -165,6 +164,8 @@ def add_metadata(stored: Stored) -> None:
     if not (found := beside(stored.sources[0], [f"{match[1]}-METADATA.XML"])):
         stored.notes.append(f"{match[1]}-METADATA.XML, which gives wavelengths and scale, is not beside the image")
         return
+    from xml.etree import ElementTree
+
     with about(found[0]):
         root = ElementTree.parse(found[0]).getroot()
         bands = [{tag.tag.lower(): tag.text for tag in band} for band in root.iterfind(".//bandCharacterisation/*")]

@@ -65,7 +65,7 @@ def open_raster(
 # %% ../../nbs/library/io/scene_files.ipynb #1237752f
 def _drop(stored: Stored, bands: Sequence[int]) -> None:
     numbers = np.arange(1, stored.shape[2] + 1)
-    if len(unknown := np.setdiff1d(bands, numbers)):
+    if unknown := sorted(set(bands) - set(numbers.tolist())):
         raise ValueError(f"drop_bands counts from 1 to {len(numbers)}; got {unknown[0]}.")
     stored.good = ~np.isin(numbers, bands) & (True if stored.good is None else stored.good)
 

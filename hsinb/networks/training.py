@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from ..core.threads import progress
+from .optimiser import AdamW
 
 # %% ../../nbs/4_networks/00_training.ipynb #7beacb79
 @dataclass(frozen=True)
@@ -51,20 +52,19 @@ def train_network(
 ) -> History:
     """Train a network in place, and leave it in evaluation mode."""
     weights = [weight for weight in network.parameters() if weight.requires_grad]
-    optimiser = torch.optim.AdamW(weights, weight_decay=schedule.weight_decay, fused=True)
+    optimiser = AdamW(weights, schedule.weight_decay)
     n_batches, history, best = -(-n_samples // schedule.batch_size), History(), None
     for epoch in progress(range(schedule.epochs), "Epochs"):
         network.train()
         total = 0.0
         for step, batch in enumerate(torch.randperm(n_samples).tensor_split(n_batches), epoch * n_batches):
-            optimiser.zero_grad()
+            network.zero_grad()
             for part in batch.tensor_split(min(schedule.accumulate, len(batch))):
                 for term in losses(part):
                     (term * len(part) / len(batch)).backward()
                     total += term.item() * len(part) / n_samples
             nn.utils.clip_grad_norm_(weights, schedule.clip)
-            optimiser.param_groups[0]["lr"] = schedule.rate((step + 0.5) / (schedule.epochs * n_batches))
-            optimiser.step()
+            optimiser.step(schedule.rate((step + 0.5) / (schedule.epochs * n_batches)))
         if not np.isfinite(total):
             raise ValueError(f"The loss became {total} in epoch {epoch + 1}. Lower learning_rate.")
         history.loss.append(total)
