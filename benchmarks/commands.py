@@ -1,5 +1,9 @@
-"""The commands, each in a new process, against a short script on Spectral Python and scikit-learn that does its job."""
+"""The commands, each in a new process, against a short script on Spectral Python and scikit-learn that does its job.
 
+`python -m benchmarks.commands [120] [600]` runs both sizes, or those named.
+"""
+
+import compileall
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -11,6 +15,7 @@ import hsinb
 from benchmarks.scenes import mosaic
 from benchmarks.timing import Race, run_races
 
+SIZES = {120: (50, 20), 600: (200, 60)}  # by the side of the scene: its bands, and the labels in each class
 OPEN = """
 import numpy as np, spectral
 image = spectral.open_image("cube.hdr")
@@ -48,8 +53,10 @@ def races(folder: Path) -> Iterator[Race]:
         yield work, partial(python, "-m", "hsinb.cli.main", *command.split()), peer, partial(python, "-c", script)
 
 
-def main() -> None:
-    for side, n_bands, per_class in (120, 50, 20), (600, 200, 60):
+def main(sides: list[int]) -> None:
+    compileall.compile_dir(Path(hsinb.__file__).parent, quiet=1)  # as pip has done for the scripts' libraries
+    for side in sides:
+        n_bands, per_class = SIZES[side]
         scene, labels = mosaic(side, side, n_bands)
         with TemporaryDirectory() as folder:
             hsinb.write_scene(Path(folder, "cube.hdr"), scene, "bil")
@@ -60,4 +67,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main([int(side) for side in sys.argv[1:]] or list(SIZES))

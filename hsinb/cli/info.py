@@ -48,6 +48,18 @@ def is_library_file(path: Path) -> bool:
     return path.suffix.lower() == ".sli" or (path.suffix.lower() == ".hdr" and is_library(read_header(path)))
 
 
+def _even_sample(scene: Any, most_rows: int = 64, most: int = 5000) -> Any:
+    """Evenly spaced valid spectra. Unlike `Scene.sample` it needs no random numbers, which are slow to import."""
+    import numpy as np
+
+    rows, mask = np.flatnonzero(scene.valid.any(axis=1)), np.zeros_like(scene.valid)
+    rows = rows[:: -(-len(rows) // most_rows)]
+    row, col = np.nonzero(scene.valid[rows])
+    step = -(-len(row) // most)
+    mask[rows[row[::step]], col[::step]] = True
+    return scene.spectra(mask)
+
+
 def run(args: argparse.Namespace) -> None:
     import hsinb
     from hsinb.core.paths import existing, listing
@@ -66,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         scene = options.read_cube(args)
         if scene.valid.any():
-            sample = scene.sample(5000)
+            sample = _even_sample(scene)
             print(f"  values: {sample.min():.4g} to {sample.max():.4g} in a sample of {len(sample):,} pixels")
             if scene.n_bands == 1 and args.labels is None and set(sample.ravel().tolist()) <= set(range(256)):
                 print(repr(options.read_given_labels(argparse.Namespace(**vars(args) | {"labels": args.cube}), None)))

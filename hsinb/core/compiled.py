@@ -8,10 +8,20 @@ __all__ = ['compiled']
 # %% ../../nbs/library/core/compiled.ipynb #69a9254b
 import warnings
 from collections.abc import Callable
-from functools import cache
+from copy import copy
+from functools import cache, partial
 from typing import Any
 
 from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+
+class _QuickCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        context = copy(target_context)
+        context.refresh = partial(rtsys.initialize, target_context)
+        return super().load_overload(sig, context)
 
 
 @cache
@@ -24,10 +34,11 @@ def compiled(**options: Any) -> Callable[[Callable], Any]:
     """`numba.njit` with these options. The loop releases the GIL, and is kept on disk if a folder can be written."""
 
     def decorate(func: Callable) -> Any:
+        loop = njit(nogil=True, **options)(func)
         try:
-            return njit(cache=True, nogil=True, **options)(func)
+            loop._cache = _QuickCache(func)  # `cache=True` puts a `FunctionCache` here
         except RuntimeError:  # numba found no folder
             _warn_once()
-            return njit(nogil=True, **options)(func)
+        return loop
 
     return decorate

@@ -14,6 +14,7 @@ import hsinb
 from hsinb.networks.aids import classification_loss, compactness_weights
 from hsinb.networks.consistency import consistency_loss
 from hsinb.networks.devices import seeded
+from hsinb.networks.optimiser import AdamW
 from hsinb.networks.pixels import read_pixels
 from hsinb.networks.training import Schedule, train_network
 
@@ -199,3 +200,16 @@ def test_bad_settings_are_named(fields, model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(scene, hsinb.random_split(labels, per_class=3, random_state=0).train)
     assert not hasattr(model, "classes_")
+
+
+def test_the_optimiser_takes_the_steps_of_pytorchs():
+    starts = [torch.randn(3, 4, generator=torch.Generator().manual_seed(seed)) for seed in range(2)]
+    ours, theirs = ([torch.nn.Parameter(start.clone()) for start in starts] for _ in range(2))
+    optimiser, reference = AdamW(ours, 0.05), torch.optim.AdamW(theirs, weight_decay=0.05, fused=True)
+    for step, rate in enumerate([0.1, 0.3, 0.02, 0.1]):
+        for weights in (ours, theirs):
+            weights[0].grad, weights[1].grad = weights[0].detach().sin(), starts[0] * step if step % 2 else None
+        reference.param_groups[0]["lr"] = rate
+        optimiser.step(rate)
+        reference.step()
+    assert all(map(torch.equal, ours, theirs)) and not any(map(torch.equal, ours, starts))
