@@ -9,7 +9,7 @@ __all__ = ['block_counts', 'resampled_means', 'mcnemar_test', 'percentile_test']
 from functools import lru_cache
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.special import bdtr
 
 # %% ../../nbs/6_validation/01_uncertainty.ipynb #15308be9
 def block_counts(values: np.ndarray, tested: np.ndarray, blocks: np.ndarray) -> np.ndarray:
@@ -38,7 +38,7 @@ def mcnemar_test(b: int, c: int) -> tuple[float, float]:
     """z and the exact p-value, from the counts of pixels that only the first map has right and only the second."""
     if b + c == 0:
         return 0.0, 1.0
-    return (b - c) / (b + c) ** 0.5, float(binomtest(b, b + c).pvalue)
+    return (b - c) / (b + c) ** 0.5, min(1.0, 2 * float(bdtr(min(b, c), b + c, 0.5)))  # both binomial tails
 
 
 def percentile_test(resamples: np.ndarray) -> tuple[float, float, float]:

@@ -9,7 +9,6 @@ __all__ = ['FLIGHTS', 'simulate_flight']
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from ..core.scene import Scene, SceneLike, as_scene
 
@@ -35,6 +34,8 @@ def simulate_flight(
     random_state: int | None = 0,  # Another seed draws other uneven gains
 ) -> Scene:
     """The scene as a second flight might record it. `FLIGHTS` holds named sets of these arguments."""
+    from scipy.interpolate import make_interp_spline
+
     scene = as_scene(scene)
     bands, along = np.arange(scene.n_bands), np.linspace(0, 1, scene.n_bands)
     spline = make_interp_spline(bands, np.eye(len(bands)), k=min(3, len(bands) - 1))
