@@ -1,5 +1,6 @@
 """Read the package's metadata from settings.ini, and put the book, its manual and its data in the wheel."""
 
+import re
 import shutil
 from configparser import ConfigParser
 from pathlib import Path
@@ -30,7 +31,7 @@ setup(
     version=settings["version"],
     author=settings["author"],
     python_requires=f">={settings['min_python']}",
-    install_requires=settings["requirements"].split(),
+    install_requires=re.findall(r"\S+;.*|\S+", settings["requirements"]),  # one with a marker takes a whole line
     extras_require={name: settings[f"{name}_requirements"].split() for name in ("dask", "imagenet", "dev")},
     cmdclass={"build_py": BuildWithBook},
 )

@@ -9,6 +9,7 @@ __all__ = ['COMMANDS', 'COURSE', 'FIRST_IMPORTS', 'build_parser', 'main']
 import argparse
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
@@ -69,6 +70,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if own_process := argv is None:  # searching large libraries for garbage takes a third of a short run
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        for stream in sys.stdout, sys.stderr:  # Windows would redirect them in a code page that lacks most letters
+            if isinstance(stream, io.TextIOWrapper):
+                keep = stream.isatty() or "PYTHONIOENCODING" in os.environ
+                stream.reconfigure(encoding=None if keep else "utf-8", errors="backslashreplace")
     argv = sys.argv[1:] if argv is None else list(argv)
     try:
         parser = build_parser(argv[0] if argv else None)
@@ -94,6 +99,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (ValueError, OSError) as error:
         _say("error", error)
+        return 1
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        _say(
+            "error",
+            "This needs PyTorch, which is not installed. For an Intel Mac, see the manual's page on installing.",
+        )
         return 1
     except MemoryError as error:
         _say("error", error if str(error).startswith("Memory ran out") else f"Memory ran out. {error}")

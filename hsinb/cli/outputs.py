@@ -112,15 +112,28 @@ def noting(notes: list[str]) -> Iterator[None]:
                 warnings.warn(note, warning.category, stacklevel=1)
 
 
+@contextmanager
+def _carrying_on(args: argparse.Namespace) -> Iterator[None]:
+    """A raster that is open in a GIS does not cost the model and the score. `write_summary` fails for it at the end."""
+    from hsinb.core.atomic import FileInUse
+
+    try:
+        yield
+    except FileInUse as error:
+        warnings.warn(str(error), stacklevel=1)
+        args.in_use = error
+
+
 def write_maps(args: argparse.Namespace, model: Any, scene: "Scene", notes: list[str], **how: Any) -> "LabelMap":
     """Classify the scene, and write its map, its rasters and its sample."""
     with noting(notes):
         classes = model.predict(scene, max_novelty=args.unknown, **how)
-    options.write_output(args, classes, scene)
+    with _carrying_on(args):
+        options.write_output(args, classes, scene)
     if rasters := {kind: path for kind in RASTERS if (path := getattr(args, kind))}:
-        with noting(notes):
+        with _carrying_on(args), noting(notes):
             hsinb.write_certainty(model, scene, **rasters, **how)
-        print("Wrote " + ", ".join(map(str, rasters.values())), flush=True)
+            print("Wrote " + ", ".join(map(str, rasters.values())), flush=True)
     if args.sample:
         pixels = hsinb.draw_sample(classes, args.per_class, getattr(args, "seed", 0))
         hsinb.write_points(args.sample, pixels, scene)
@@ -162,3 +175,5 @@ def write_summary(args: argparse.Namespace, classes: "LabelMap", scene: "Scene",
         with noting(notes):
             hsinb.write_report(args.report, classes, scene, score, reference, notes=notes)
         print(f"Wrote {args.report}, with its tables as CSV", flush=True)
+    if "in_use" in args:
+        raise args.in_use

@@ -47,7 +47,8 @@ def labels_checksum(labels: ArrayLike) -> str:
 def library_versions() -> dict[str, str]:
     """The versions of Python and of the libraries that results depend on."""
     names = ("hsinb", "numpy", "scipy", "scikit-learn", "scikit-image", "pandas", "numba", "torch", "torch-geometric")
-    return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
+    found = {name: next(iter(metadata.distributions(name=name)), None) for name in names}  # an Intel Mac has no torch
+    return {"python": platform.python_version()} | {name: one.version for name, one in found.items() if one}
 
 # %% ../../nbs/library/core/checksums.ipynb #2847fff0
 class _ModuleFinder(pickle.Pickler):

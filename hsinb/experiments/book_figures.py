@@ -125,7 +125,10 @@ def write_figures(
         # With no folders to search, the only kernel on offer is this Python's.
         manager: Any = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
         client = NotebookClient(new_notebook(cells=[new_code_cell()]), manager)
-        with TemporaryDirectory() as folder, client.setup_kernel(cleanup_kc=True, cwd=folder, stderr=DEVNULL):
+        with (
+            TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+            client.setup_kernel(cleanup_kc=True, cwd=folder, stderr=DEVNULL),
+        ):
             for cell in (cell for cell in cells if cell.chapter == chapter):
                 source = f"{_AS_PDF}\n{_source(cell, runs)}\nNone" if cell.figure in wanted else _source(cell, runs)
                 try:

@@ -21,6 +21,8 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 from nbformat.v4 import new_code_cell, new_notebook
 
+from ..core.threads import THREAD_VARIABLES
+
 MAX_MEMORY = 4e9  # bytes; an endless loop that appends to a list must not take the machine with it
 MAX_STOPS = 30  # cells stopped, after which nothing more is run
 
@@ -32,12 +34,21 @@ class _SilentClient(NotebookClient):
             super().process_message(msg, cell, cell_index)
 
 
+def _memory(process: psutil.Process) -> int:
+    with suppress(psutil.Error):  # it has ended
+        return process.memory_info().rss
+    return 0
+
+
 def _limit_memory(process: psutil.Process, exceeded: Event) -> None:
+    """Watch a process and its children. On Windows, a virtual environment's Python only starts the real one."""
     with suppress(psutil.Error):  # the process has ended
-        while process.memory_info().rss <= MAX_MEMORY:
+        while sum(map(_memory, family := [*process.children(recursive=True), process])) <= MAX_MEMORY:
             sleep(0.1)
         exceeded.set()
-        process.kill()
+        for member in family:
+            with suppress(psutil.Error):
+                member.kill()
 
 # %% ../../nbs/library/tools/kernel.ipynb #c218399f
 class Stopped(Exception):
@@ -96,8 +107,7 @@ class Kernel(ExitStack):
             error_on_timeout={"ename": "timed out"},
             raise_on_iopub_timeout=True,  # the kernel ignored the interrupt
         )
-        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-        env = os.environ | threads | {"MPLBACKEND": "agg"}
+        env = os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"MPLBACKEND": "agg"}
         self.enter_context(
             self._client.setup_kernel(cleanup_kc=True, cwd=str(self.folder), env=env, stdout=DEVNULL, stderr=DEVNULL)
         )

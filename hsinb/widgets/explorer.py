@@ -88,11 +88,15 @@ class Explorer(widgets.VBox):
         row = widgets.HBox(controls, layout={"flex_flow": "row wrap"})
         self.children = row, self.canvas, self.status, self.legend
 
+    _ipython_display_ = None  # ipywidgets 7, which Colab has, would show the widget by this and leave out the picture
+
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
         """The widget, with a picture of its figure for viewers that have no kernel."""
         file = io.BytesIO()
         self.figure.savefig(file, format="png", dpi="figure")
-        return {**super()._repr_mimebundle_(**kwargs), "image/png": b64encode(file.getvalue()).decode()}
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        live = {"text/plain": type(self).__name__, "application/vnd.jupyter.widget-view+json": view}
+        return live | {"image/png": b64encode(file.getvalue()).decode()}
 
     def _build(self) -> None:
         raise NotImplementedError

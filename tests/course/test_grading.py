@@ -2,9 +2,13 @@
 
 import csv
 import re
+import sys
 from pathlib import Path
+from subprocess import PIPE
+from threading import Event
 
 import nbformat
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
 
@@ -61,6 +65,15 @@ def test_a_kernel_that_exits_ignores_interrupts_or_fills_memory_is_replaced(monk
     greedy = "import time; kept = b'x' * 450_000_000; time.sleep(600)"
     found = statuses(answer(1), "exit()", answer(2, deaf), answer(3, greedy), answer(4), timeout=4)
     assert found == ["correct", "timed out", "out of memory", "correct", "error"]
+
+
+def test_memory_counts_in_a_child_process_which_is_where_windows_runs_the_kernel(monkeypatch):
+    monkeypatch.setattr(kernel, "MAX_MEMORY", 1e8)
+    greedy = [sys.executable, "-c", "import time; kept = b'x' * 120_000_000; time.sleep(20)"]
+    launcher = psutil.Popen([sys.executable, "-c", f"import subprocess; subprocess.call({greedy})"], stdout=PIPE)
+    kernel._limit_memory(launcher, exceeded := Event())
+    launcher.communicate(timeout=10)  # the pipe closes only when both have ended
+    assert exceeded.is_set()
 
 
 def test_only_the_instructors_checks_count():
