@@ -73,7 +73,7 @@ def name_clusters(clusters: ArrayLike, labels: ArrayLike) -> LabelMap:
         raise ValueError("No label lies on a pixel that has a cluster.")
     new = pd.crosstab(clusters[both], labels[both]).idxmax(axis=1).to_dict()
     if lost := [labels.names[i] for i in labels.classes if i not in new.values()]:
-        warnings.warn(f"No cluster took the name {', '.join(lost)}. More clusters may separate them.", stacklevel=2)
+        warnings.warn(f"No cluster took the name {'; '.join(lost)}. More clusters may separate them.", stacklevel=2)
     unnamed = dict(enumerate((k for k in clusters.classes if k not in new), max(labels.names) + 1))
     new |= {k: i for i, k in unnamed.items()} | {0: 0}
     ids = np.r_[0, clusters.classes]

@@ -36,6 +36,8 @@ WORDS = {
     "oa": "OA",
     "aa": "AA",
     "published_oa": "Published OA",
+    "as_published": "As published",
+    "cpu_seconds": "Processor seconds",
 }
 
 
@@ -45,7 +47,7 @@ def reword(text: Any) -> Any:
         return text
     text = re.sub(r"per_class_(\d+)", r"\1 labels a class", re.sub(r"_sd$", " sd", text))
     text = re.sub(r"\w+", lambda word: WORDS.get(word[0], word[0]), text)
-    return re.sub(r"^[a-z]+(?=$| sd$|:)", lambda word: word[0].title(), text)
+    return re.sub(r"^[a-z]+(?=$| (?:sd|holds|tested)$|:)", lambda word: word[0].title(), text)
 
 
 def in_words(table: pd.DataFrame) -> pd.DataFrame:
