@@ -22,15 +22,17 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
 from .ensemble import Average, Ensemble, accuracies, clump_folds, find_clumps, label_spacing
-from .features import FEATURE_DEPTH, FeatureExtractor, FeatureSet, TileFeatures
+from .features import FEATURE_DEPTH, FeatureExtractor, FeatureSet, TileFeatures, by_batches
+from .labelled import WALKS, LabelledFeatures, pixel_keys
 from .linear import Discriminant
 from .members import MEMBERS, LinearMember, Member, class_targets, count_votes
 from ..core.estimator import SceneClassifier
 from ..core.outliers import inliers
 from ..core.recalibration import FEWEST_SPECTRA
 from ..core.scene import Scene
-from ..core.threads import in_batches, on_cores, progress
-from ..core.tiles import Results, gather, over_tiles
+from ..core.sharing import FOLDS
+from ..core.threads import batches, in_batches, on_cores, progress
+from ..core.tiles import TILE_VALUES, gather
 from ..crc.dictionary import thin
 
 # %% ../../nbs/library/auto/classifier.ipynb #9491adc9
@@ -51,14 +53,11 @@ def for_new_ground(members: Mapping[str, Member]) -> dict[str, Member]:
 
 def held_out_scores(
     members: Mapping[str, Member],
-    atoms: dict[FeatureSet, np.ndarray],  # The features of the atoms, which lie at `rows, cols` of the scene
+    table: LabelledFeatures,
+    keys: np.ndarray,  # Of the atoms
     targets: np.ndarray,
     folds: np.ndarray,
     fit_linear: Callable[[np.ndarray], Discriminant],  # Fits the linear member to the atoms that a mask picks
-    extractor: FeatureExtractor,
-    scene: Scene,
-    rows: np.ndarray,
-    cols: np.ndarray,
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """Members' scores for the atoms: with each atom left out alone, and with each fold left out.
 
@@ -67,34 +66,29 @@ def held_out_scores(
     far, kept = for_new_ground(members), [folds != fold for fold in range(max(folds.max() + 1, 1))]
     y, own_fold, bases = targets.argmax(axis=1), (np.arange(len(folds)), folds), {m.base: 0 for m in members.values()}
 
-    def fold_weights(member: Member, K: np.ndarray) -> np.ndarray:
-        weights = np.zeros((len(K), len(kept), targets.shape[1]), K.dtype)
-        for fold, keep in enumerate(kept):
-            weights[keep, fold] = member.weights(K[keep].compress(keep, axis=1), targets[keep])
-        return weights
-
-    def validate(member: Member) -> Any:
-        """A vote's atoms and its weights for each fold, or another member's left-out scores."""
+    def fold_weights(member: Member) -> tuple[np.ndarray, np.ndarray]:
+        """The member's atoms, and its (atoms, folds, classes) weights with each fold left out."""
         if isinstance(member, LinearMember):
             fits = [fit_linear(keep) for keep in kept]
             return fits[0].centre, np.stack([each.weights() for each in fits], axis=1)
-        K = member.gram(atoms[member.features])
-        return (atoms[member.features], fold_weights(member, K)) if member.vote else member.left_out(K, targets)
+        K = member.gram(atoms := table.features[member.inputs].at(keys))
+        weights = np.zeros((len(K), len(kept), targets.shape[1]), K.dtype)
+        for fold, keep in enumerate(kept):
+            weights[keep, fold] = member.weights(K[keep].compress(keep, axis=1), targets[keep])
+        return atoms, weights
 
-    def counted(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        counts = count_votes({member: found[member.base] for member in voting.values()}, extractor, tile)
-        return np.stack([count[rows, cols] for count in counts.values()], axis=1)
+    def validate(member: Member) -> Any:
+        if member.vote:
+            return fold_weights(member)
+        return member.left_out(member.gram(table.features[member.inputs].at(keys)), targets)
 
     def in_folds(name: str) -> np.ndarray:
-        K = far[name].gram(atoms[far[name].features])
-        return np.tensordot(K, fold_weights(far[name], K), 1)[own_fold]
+        member = far[name]
+        return table.scores(member, keys, *(found[member.base] if member.vote else fold_weights(member)))[own_fold]
 
-    found, by_fold = dict(zip(bases, on_cores(validate, list(bases), "Validating"))), dict[str, np.ndarray]()
+    found = dict(zip(bases, on_cores(validate, list(bases), "Validating")))
     alone = {name: found[member] for name, member in members.items() if not member.vote}
-    if voting := {name: member for name, member in far.items() if member.vote}:
-        halo = max(m.reach - int(1.5 * m.vote) for m in voting.values())  # not seamless, but enough to judge by
-        shares = gather(counted, scene, rows, cols, halo, len(voting) * len(kept) * targets.shape[1] + 16, lazy=True)
-        by_fold = {name: share[own_fold] for name, share in zip(voting, shares.swapaxes(0, 1))}
+    by_fold = {name: in_folds(name) for name, member in far.items() if member.vote}
     # A member that is far behind the votes even in the easier test would get no weight, and is spared the folds.
     needed = max(accuracies(by_fold, y).values(), default=0) - 0.08
     rest = [name for name, accuracy in accuracies(alone, y).items() if name in far and accuracy >= needed]
@@ -110,6 +104,7 @@ class Likeness:
     unit: float  # 95% of the atoms have another within this distance
     fade: tuple[float, float] = (1.25, 2)  # Likeness falls from 1 to 0 between these many units from the nearest atom
     elsewhere: float = 0.7  # On another scene, the likeness counts this much
+    tolerance: float = 0.2  # Neighbours within this many units of each other may share their likeness
 
     @classmethod
     def fit(cls, features: FeatureSet, atoms: np.ndarray) -> Self:
@@ -117,11 +112,14 @@ class Likeness:
         margin = 1.5 if len(atoms) < 200 else 1  # the quantile then rests on fewer than ten distances
         return cls(features, atoms, max(margin * float(np.quantile(nearest, 0.95)), 1e-3))
 
+    def of_features(self, Y: np.ndarray) -> np.ndarray:
+        """The likeness of (pixels, features)."""
+        nearest = self.atoms[(Y @ self.atoms.T - np.einsum("ij,ij->i", self.atoms, self.atoms) / 2).argmax(axis=1)]
+        return np.interp(np.linalg.norm(Y - nearest, axis=1) / self.unit, self.fade, [1, 0])
+
     def __call__(self, source: TileFeatures, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """The likeness of the listed pixels of a tile."""
-        Y, halves = source.at(self.features, rows, cols), np.square(self.atoms).sum(axis=1) / 2
-        best = in_batches(lambda batch: (Y[batch] @ self.atoms.T - halves).argmax(axis=1), len(Y), 256)
-        return np.interp(np.linalg.norm(Y - self.atoms[best], axis=1) / self.unit, self.fade, [1, 0])
+        return source.apply(self.of_features, self.features, rows, cols, self.tolerance * self.unit)
 
 # %% ../../nbs/library/auto/classifier.ipynb #dfd00f6a
 def describe(ensemble: Ensemble | Average, members: Mapping[str, Member]) -> str:
@@ -156,6 +154,8 @@ class AutoClassifier(SceneClassifier):
         "random_state": [Interval(Integral, 0, None, closed="left"), np.random.Generator, np.random.RandomState, None],
     }
 
+    _held_out: LabelledFeatures | None = None  # In a fold of a score, the features of the pixels that it will test
+
     def __init__(
         self,
         experts: Sequence[str] | None = None,  # List names from `MEMBERS` to try only those; by default all are tried
@@ -186,11 +186,35 @@ class AutoClassifier(SceneClassifier):
             raise ValueError("experts needs one that does not use position, for pixels far from the labels.")
         return {name: member for name, member in MEMBERS.items() if name in given}
 
+    def _read(
+        self, scene: Scene, labelled: tuple[np.ndarray, np.ndarray], atoms: np.ndarray
+    ) -> tuple[LabelledFeatures, Discriminant, int]:
+        """All that a fit needs of the scene beside its labels. The folds of a score share it, if it is small enough."""
+        pixels, folds = np.zeros(scene.shape[:2], bool), FOLDS.get()
+        vars(self).pop("_held_out", None)
+        pixels[labelled] = True
+
+        def read(pixels: np.ndarray, starts: np.ndarray) -> tuple[LabelledFeatures, Discriminant, int]:
+            extractor = FeatureExtractor.fit(scene, *np.nonzero(pixels))
+            return LabelledFeatures.read(
+                self.members_.values(), extractor, scene, pixels, starts
+            ), *Discriminant.of_scene(scene)
+
+        if folds and folds.pixels.shape == pixels.shape and folds.pixels[labelled].all():
+            everywhere = np.nonzero(folds.pixels & scene.valid)
+            if WALKS * len(everywhere[0]) * (scene.n_bands + 128) < 2 * TILE_VALUES:
+                key = tuple(self.members_.values()), scene.origin, self.sample_.tobytes()
+                found = folds.once(key, lambda: read(folds.pixels & scene.valid, pixel_keys(scene, *everywhere)))
+                if len(labelled[0]) < len(everywhere[0]):
+                    self._held_out = found[0]
+                return found
+        return read(pixels, atoms)
+
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
         self.members_ = members = self._candidates()  # from here on, and in a saved model, `MEMBERS` is not read
         rng = np.random.default_rng(self.random_state)
         used = thin(y, MAX_PIXELS, rng)
-        spectra = scene.at(rows[used], cols[used])
+        spectra = scene.at(*(labelled := (rows[used], cols[used])))
         usual = inliers(spectra)
         usual |= (np.bincount(y[used], usual) < np.bincount(y[used]) / 2)[y[used]]  # a class may be wild as a whole
         rows, cols, y, spectra = rows[used][usual], cols[used][usual], y[used][usual], spectra[usual]
@@ -200,20 +224,20 @@ class AutoClassifier(SceneClassifier):
         clumps = find_clumps(self.positions_, y, 2 * float(np.median(spacing)))
         self.n_clumps_ = int(clumps.max()) + 1
 
-        self.extractor_ = FeatureExtractor.fit(scene, rows, cols)
-        kernels = [member for member in members.values() if not isinstance(member, LinearMember)]
-        features = self.extractor_.read([member.features for member in kernels], scene, rows, cols) if kernels else {}
-        targets, some = class_targets(y, len(self.classes_)), thin(y, self.max_atoms, rng)
-        atoms, y, spectra = {each: X[some] for each, X in features.items()}, y[some], spectra[some]
-        unlabelled, n_pairs = Discriminant.of_scene(scene)
+        keys, targets, some = (
+            pixel_keys(scene, rows, cols),
+            class_targets(y, len(self.classes_)),
+            thin(y, self.max_atoms, rng),
+        )
+        table, unlabelled, n_pairs = self._read(scene, labelled, keys[some])
+        self.extractor_, y, spectra = table.extractor, y[some], spectra[some]
+        atoms = {each: own.at(keys[some]) for each, own in table.features.items()}
 
         def fit_linear(keep: np.ndarray) -> Discriminant:
             return unlabelled.with_classes(spectra[keep], y[keep], n_pairs)
 
         folds, cut = clump_folds(self.positions_[some], y, clumps[some])
-        alone, by_fold = held_out_scores(
-            members, atoms, targets[some], folds, fit_linear, self.extractor_, scene, rows[some], cols[some]
-        )
+        alone, by_fold = held_out_scores(members, table, keys[some], targets[some], folds, fit_linear)
         held = folds >= 0
         alone, by_fold = ({name: scores[held] for name, scores in found.items()} for found in (alone, by_fold))
         self.in_strips_ = bool(cut.mean() > 0.6)
@@ -232,7 +256,7 @@ class AutoClassifier(SceneClassifier):
         self.atoms_ = {name: atoms[member.features] for name, member in weighted.items()}
 
         def fit_member(member: Member) -> np.ndarray:
-            return member.fit(features[member.features], targets, some)
+            return member.fit(table.features[member.inputs].at(keys), targets, some)
 
         bases = list(dict.fromkeys(member.base for member in weighted.values()))
         in_turn = len(targets) > 20_000  # each then holds a large kernel, and keeps all cores busy by itself
@@ -263,47 +287,70 @@ class AutoClassifier(SceneClassifier):
 
     def _gaps(self, tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """The distance from each pixel to the nearest label, or infinity if that is over twice `near_radius_`."""
-        tree, limit, points = self._tree, 2 * self.near_radius_, np.column_stack([rows, cols]) + tile.origin
-        return in_batches(lambda batch: tree.query(points[batch], distance_upper_bound=limit)[0], len(rows), 8192)
+        tree, limit, gaps = self._tree, 2 * self.near_radius_, np.full(len(rows), np.inf, np.float32)
+        centres = 16 * np.moveaxis(np.indices(np.array(tile.shape[:2]) // 16 + 1), 0, -1) + 8 + tile.origin
+        if len(rows) > centres.size:  # whole blocks that lie far from every label need no search
+            close = np.flatnonzero(
+                np.isfinite(tree.query(centres, distance_upper_bound=limit + 12)[0])[rows // 16, cols // 16]
+            )
+        else:
+            close = np.arange(len(rows))
+        points = np.column_stack([rows[close], cols[close]]) + tile.origin
+        for batch in batches(len(close), 8192):
+            gaps[close[batch]] = tree.query(points[batch], distance_upper_bound=limit)[0]
+        return gaps
 
     def _ensemble_probabilities(
-        self, ensemble: Ensemble | Average, tile: Scene, asked: np.ndarray, likeness: Likeness | None = None
-    ) -> Results:
-        """An ensemble's probabilities for the `asked` pixels of a tile, by parts, and a last column of likeness."""
+        self, ensemble: Ensemble | Average, tile: Scene, rows: np.ndarray, cols: np.ndarray, likeness: Likeness | None
+    ) -> np.ndarray:
+        """An ensemble's probabilities for the listed pixels of a tile, and a last column of their likeness."""
         members = {name: self.members_[name] for name in ensemble.weights}
         fits = {member: (self.atoms_[name], self.dual_coef_[name]) for name, member in members.items()}
+
+        def combined(scores: Callable[[Member, slice], np.ndarray], alike: np.ndarray) -> np.ndarray:
+            def of_batch(batch: slice) -> np.ndarray:
+                found = ensemble.probabilities({name: scores(member, batch) for name, member in members.items()})
+                return np.column_stack([found, alike[batch]]).astype(np.float32, copy=False)
+
+            return in_batches(of_batch, len(alike), 4096)
+
+        if (table := self._held_out) and table.has(keys := pixel_keys(tile, rows, cols)):
+            known = {member: table.scores(member, keys, *fit) for member, fit in fits.items()}
+            alike = likeness and by_batches(likeness.of_features, table.features[likeness.features].at(keys))
+            return combined(lambda member, batch: known[member][batch], np.ones(len(keys)) if alike is None else alike)
         voting = {member: fit for member, fit in fits.items() if member.vote}
         counts = count_votes(voting, self.extractor_, tile) if voting else {}
         needed = [member.features for member in fits if not member.vote] + ([likeness.features] if likeness else [])
 
         def of_part(part: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
             source, (top, left) = TileFeatures(self.extractor_, part, needed), np.subtract(part.origin, tile.origin)
-            scores = {
-                name: counts[m][rows + top, cols + left] if m.vote else m.scores(source, rows, cols, *fits[m])
-                for name, m in members.items()
-            }
-            found = in_batches(lambda b: ensemble.probabilities({n: s[b] for n, s in scores.items()}), len(rows), 8192)
-            return np.column_stack([found, likeness(source, rows, cols) if likeness else np.ones(len(rows))])
+            own = {m: m.scores(source, rows, cols, *fits[m]) for m in sorted(fits) if not m.vote}
+            alike = likeness(source, rows, cols) if likeness else np.ones(len(rows), np.float32)
+            return combined(lambda m, b: counts[m][rows[b] + top, cols[b] + left] if m.vote else own[m][b], alike)
 
-        halo = max((features.reach for features in needed), default=0)
-        return over_tiles(of_part, tile, asked, halo, depth=FEATURE_DEPTH + 3 * len(self.classes_), lazy=True)
+        if not needed:
+            return of_part(tile, rows, cols)
+        halo, depth = max(features.reach for features in needed), FEATURE_DEPTH + 3 * len(self.classes_)
+        return gather(of_part, tile, rows, cols, halo, depth, lazy=True)
 
     def _scores(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
-        gaps, far = np.full(tile.shape[:2], np.inf, np.float32), np.zeros(tile.shape[:2], np.float32)
-        probabilities = np.zeros((*tile.shape[:2], len(self.classes_)), np.float32)
-        far[rows, cols] = 1
-        if same_site and self.near_ != self.far_:
-            gaps[rows, cols] = self._gaps(tile, rows, cols)
-        first, asked = (self.near_, np.isfinite(gaps)) if same_site else (self.alike_, far > 0)
-        if first and asked.any():
+        first = self.alike_ if not same_site else None if self.near_ == self.far_ else self.near_
+        gaps = self._gaps(tile, rows, cols) if first and same_site else np.zeros(len(rows), np.float32)
+        asked, g = np.flatnonzero(np.isfinite(gaps) if first else []), np.zeros(len(rows), np.float32)
+        if first and len(asked):
+            found = self._ensemble_probabilities(first, tile, rows[asked], cols[asked], self.likeness_)
+            near, beside = (np.clip(2 - gaps[asked] / radius, 0, 1) for radius in (self.near_radius_, 2))
             trust = self.likeness_.elsewhere if self.likeness_ else 0
-            for down, across, found in self._ensemble_probabilities(first, tile, asked, self.likeness_):
-                near, beside = (np.clip(2 - gaps[down, across] / radius, 0, 1) for radius in (self.near_radius_, 2))
-                g = np.maximum(near * found[:, -1], beside) if same_site else trust * found[:, -1]
-                probabilities[down, across], far[down, across] = g[:, None] * found[:, :-1], 1 - g
-        for down, across, found in self._ensemble_probabilities(self.far_, tile, far > 0) if far.any() else ():
-            probabilities[down, across] += far[down, across, None] * found[:, :-1]
-        return probabilities[rows, cols]
+            g[asked] = np.maximum(near * found[:, -1], beside) if same_site else trust * found[:, -1]
+        if (far := g < 1).all():
+            probabilities = self._ensemble_probabilities(self.far_, tile, rows, cols, None)[:, :-1]
+        else:
+            probabilities = np.zeros((len(rows), len(self.classes_)), np.float32)
+            if far.any():
+                probabilities[far] = self._ensemble_probabilities(self.far_, tile, rows[far], cols[far], None)[:, :-1]
+        if len(asked):
+            probabilities[asked] += g[asked, None] * (found[:, :-1] - probabilities[asked])
+        return probabilities
 
     def _probabilities(self, scores: np.ndarray) -> np.ndarray:
         return scores

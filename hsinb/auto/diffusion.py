@@ -8,9 +8,12 @@ __all__ = ['median_step', 'Diffusion']
 # %% ../../nbs/library/auto/diffusion.ipynb #0fb0536e
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ..core.compiled import compiled
+from ..core.threads import batches, on_cores
 from ..perception.pixel_graph import DOWN, RIGHT, smooth_lines
 
 # %% ../../nbs/library/auto/diffusion.ipynb #feef4509
@@ -18,6 +21,22 @@ def median_step(steps: Iterable[np.ndarray]) -> float:
     """The unit for steps. Most links lie inside a field, so their median is what noise and texture produce."""
     found = np.concatenate([part[np.isfinite(part)] for part in steps])
     return float(max(np.median(found), found.mean() / 100)) if found.any() else 1.0
+
+# %% ../../nbs/library/auto/diffusion.ipynb #420e1da0
+@compiled()
+def _walk(at: np.ndarray, moves: np.ndarray, stride: int, stop: float, state: np.ndarray) -> None:
+    """Move walkers `at` these pixels along their lines until they stop. `moves` are the odds of (back, either way)."""
+    going, count = np.arange(len(at)), len(at)
+    while count:  # the walkers take turns, so that the processor need not wait for any of them
+        left = 0
+        for k in going[:count]:
+            state[k] = state[k] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            back, either = moves[at[k], 0], moves[at[k], 1]
+            draw = np.int64(state[k] >> np.uint64(40)) / 2**24 * (either + stop)
+            at[k] += stride * (np.int64(draw < either) - 2 * np.int64(draw < back))
+            going[left] = k
+            left += np.int64(draw < either)
+        count = left
 
 # %% ../../nbs/library/auto/diffusion.ipynb #bc326d77
 @dataclass(frozen=True)
@@ -30,6 +49,12 @@ class Diffusion:
     high: float = 5  # Steps above this count as equal, since they are all borders
     n_steps: int = 6  # More time steps follow the heat equation more closely, and take longer
     shrink: float = 0.7  # Each time step is this part of the last; short ones wipe out the streaks of long ones
+    steps_per_pixel: float = 1.5  # A narrow spread leaves no streaks, and takes only this many steps for each pixel
+
+    def times(self, sigma: float) -> np.ndarray:
+        """The length of each time step, for a spread of `sigma` pixels."""
+        times = self.shrink ** np.arange(np.clip(np.ceil(self.steps_per_pixel * sigma), 1, self.n_steps))
+        return (times * sigma**2 / 2 / times.sum()).astype(np.float32)
 
     def graph(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """From (2, rows, cols) steps to the right and downwards: the links in those directions, and the masses."""
@@ -41,12 +66,30 @@ class Diffusion:
         """A function that diffuses a finite float32 (rows, cols, ...) image in place, by about `sigma` pixels."""
         across, down, mass = self.graph(steps)
         lines = {RIGHT: (across.T.copy(), mass.T.copy()), DOWN: (down, mass)}
-        times = self.shrink ** np.arange(self.n_steps)
 
         def diffuse(image: np.ndarray, sigma: float) -> np.ndarray:
-            for time in (times * sigma**2 / 2 / times.sum()).astype(np.float32):
+            for time in self.times(sigma):
                 for offset, (links, mass) in lines.items():
                     smooth_lines(image, time * links, mass, offset)
             return image
 
         return diffuse
+
+    def walk(self, steps: np.ndarray, rows: np.ndarray, cols: np.ndarray, sigma: float, seeds: np.ndarray) -> Any:
+        """The rows and columns at which random walks from the listed pixels end: one for each of (pixels, n) seeds."""
+        across, down, mass = self.graph(steps)
+        lines = {}
+        for axis, links, stride in (0, down, mass.shape[1]), (1, across, 1):
+            back = np.roll(links, 1, axis) / mass
+            lines[axis] = np.stack([back, back + links / mass], axis=2).reshape(-1, 2), stride
+        at = np.repeat(np.ravel_multi_index((rows, cols), mass.shape), seeds.shape[1])
+        state = seeds.ravel().astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        state ^= state >> np.uint64(31)  # so that neighbouring seeds give unrelated walks
+
+        def move(some: slice) -> None:
+            for time in self.times(sigma)[::-1]:  # a walker traces the diffusion backwards
+                for moves, stride in lines.values():
+                    _walk(at[some], moves, stride, 1 / float(time), state[some])
+
+        on_cores(move, batches(len(at), 4096))
+        return np.divmod(at.reshape(seeds.shape), mass.shape[1])

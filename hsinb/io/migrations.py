@@ -75,9 +75,12 @@ RENAMED: dict[str, dict[str, str]] = {
 }
 ADDED: dict[str, State] = {
     "AutoClassifier": {"members_": _members_of_format_2, "likeness_": None, "alike_": None, "discriminant_": None},
+    "Diffusion": {"steps_per_pixel": 1000},
     "FeatureExtractor": {"guides": _guides_of_format_2, "power": -0.25},
     "ImageNetViT": {"steps": 130},
     "Inputs": {"limit": float("inf")},
+    "Likeness": {"tolerance": 0},
+    "Member": {"tolerance": 0},
     "S2ESCC": {"target": "graph"},
     "SpectralViT": {"pooled_nm_": _pooled_nm_of_format_2, "serial": False, "steps": 250},
 }

@@ -22,6 +22,7 @@ from ..core.estimator import check_number
 from ..core.labels import LabelMap, map_of
 from ..core.mosaic import labelled_scenes, mosaic, scene_numbers
 from ..core.scene import Scene, SceneLike
+from ..core.sharing import sharing_work
 from ..core.threads import progress
 from .folds import Fold, are_points, choose_folds, ground_folds, ground_groups
 from .runs import scene_model
@@ -173,17 +174,18 @@ def score_map(
     near_folds = n_folds or (2 if points and np.count_nonzero(known) >= 500 else 3)
     near_buffer, buffer = (0 if points else 4, 4) if buffer is None else (buffer, buffer)
     folds, protocol, gap = choose_folds(known, near_folds, near_buffer, random_state)
-    near, transductive = run(folds, fold_groups(known, 0, block_side(known))[0], protocol)
-    far = None
+    far, (groups, unit) = (
+        None,
+        (scene_numbers(np.argwhere(known > 0), places), "scenes") if places else ground_groups(known),
+    )
+    with sharing_work(known > 0):
+        near, transductive = run(folds, fold_groups(known, 0, block_side(known))[0], protocol)
+        if not places and (folds := ground_folds(known, groups, n_folds or 2, buffer, random_state)):
+            far, _ = run(folds, groups, f"whole {unit} held out" + (f", buffer {buffer}" if buffer else ""))
     if places:
         boxes = [tuple(map(slice, place.corner, place.corner + place.size)) for place in places]
-        groups, unit = scene_numbers(np.argwhere(known > 0), places), "scenes"
         if found := list(_hold_out_scenes(model, [each for each, _ in pairs], known, boxes, n_folds or len(pairs))):
             folds, predicted = map(list, zip(*found))
             far = _estimate(known, folds, groups, "whole scenes held out", predicted, None)
-    else:
-        groups, unit = ground_groups(known)
-        if folds := ground_folds(known, groups, n_folds or 2, buffer, random_state):
-            far, _ = run(folds, groups, f"whole {unit} held out" + (f", buffer {buffer}" if buffer else ""))
     name = printed_name(type(model).__name__, transductive)
     return MapScore(name, near, far, list(_cautions(near, far, unit, gap < near_buffer)))

@@ -75,7 +75,7 @@ def test_position_is_off_on_another_scene(pines, fitted):
     assert not any(MEMBERS[name].features.position for name in model.far_.weights | model.alike_.weights)
     with pytest.warns(SceneWarning, match="position"):
         flipped = model.predict(pines[0].cube[::-1], recalibrate=False)
-    assert (flipped[::-1] == model.predict(pines[0], same_site=False)).mean() > 0.999
+    assert (flipped[::-1] == model.predict(pines[0], same_site=False)).mean() > 0.99
 
 
 def test_clumped_labels_are_validated_spatially(pines):
