@@ -1,5 +1,6 @@
 """`python run.py test [STEP...]`: run every check, or the named ones."""
 
+import compileall
 import shutil
 import sys
 import tempfile
@@ -34,13 +35,15 @@ def export_is_current() -> int:
 
 
 def pytest(*args: str, **env: str) -> int:
+    compileall.compile_dir(ROOT / "hsinb", quiet=1)  # or, under PYTHONDONTWRITEBYTECODE, each new process would do it
     return run("pytest", "-q", "-n", "auto", "--maxprocesses=8", "--durations=8", *args, cwd=ROOT, **ONE_THREAD, **env)
 
 
 def book() -> int:
     """Run every notebook in a fresh kernel, with no results cached from earlier runs."""
     with tempfile.TemporaryDirectory() as cache:
-        return pytest("--nbmake", "-p", "dev.widget_output", "--maxschedchunk=1", "nbs", HSINB_CACHE=cache)
+        env = {"HSINB_CACHE": cache, "PYTHONSTARTUP": str(ROOT / "dev" / "kernel_start.py")}
+        return pytest("--nbmake", "-p", "dev.widget_output", "--maxschedchunk=1", "nbs", **env)
 
 
 STEPS: dict[str, Callable[[], int]] = {
