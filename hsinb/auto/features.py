@@ -143,11 +143,12 @@ FEATURE_DEPTH = 180  # about how many values `TileFeatures` holds for each pixel
 BATCH = 256  # pixels
 
 
-def _scaled(image: np.ndarray, factors: np.ndarray, out: np.ndarray) -> np.ndarray:
-    on_cores(
-        lambda rows: np.multiply(image[rows], factors, out=out[rows]), batches(len(out), 1 + 2**14 // image.shape[1])
-    )
-    return out
+@compiled()
+def _scale_bands(image: np.ndarray, first: int, factors: np.ndarray, out: np.ndarray, start: int) -> None:
+    for row in range(len(out)):
+        for col in range(out.shape[1]):
+            for b in range(len(factors)):
+                out[row, col, np.uint64(start + b)] = image[row, col, np.uint64(first + b)] * factors[b]
 
 
 def by_batches(func: Callable[[np.ndarray], np.ndarray], Y: np.ndarray) -> np.ndarray:
@@ -165,21 +166,35 @@ class TileFeatures:
         feature_sets: Iterable[FeatureSet] | None = None,  # List the only ones needed to save time and memory
     ) -> None:
         self.extractor, self.tile, self._steps = extractor, tile, dict[str, np.ndarray]()
-        wanted = (kind for each in feature_sets or () for kind in (*each.kinds, *guide_shares(each.diffusion)))
-        self._kinds = set(wanted) or set(extractor.components)
+        wanted = {kind for each in feature_sets or () for kind in (*each.kinds, *guide_shares(each.diffusion))}
+        widths = {
+            kind: len(own.variance_) for kind, own in extractor.components.items() if kind in wanted or not wanted
+        }
+        self._first = dict(zip(widths, np.cumsum([0, *widths.values()])))  # where each kind starts in `_components`
         self._last: dict[FeatureSet, np.ndarray] = {}
 
     @cached_property
-    def _images(self) -> dict[str, np.ndarray]:
-        each = {kind: own for kind, own in self.extractor.components.items() if kind in self._kinds}
+    def _components(self) -> np.ndarray:
+        each = {kind: self.extractor.components[kind] for kind in self._first}
         matrix = np.vstack([own.components_ for own in each.values()])
         middle = np.concatenate([own.components_ @ own.mean_ for own in each.values()])
         image = np.empty((*self.tile.shape[:2], len(matrix)), np.float32)
         for rows in strips(self.tile.shape):
             project(self.tile.cube[rows], matrix, middle, out=image[rows])
         image[~self.tile.valid] = 0
-        ends = np.cumsum([len(own.variance_) for own in each.values()])
-        return dict(zip(each, np.split(image, ends[:-1], axis=2)))
+        return image
+
+    def _scaled(self, factors: dict[str, np.ndarray]) -> np.ndarray:
+        """An image of the leading components of each kind, side by side, times their factors."""
+        image, starts = self._components, np.cumsum([0, *map(len, factors.values())])
+        out = np.empty((*image.shape[:2], starts[-1]), np.float32)
+
+        def fill(rows: slice) -> None:
+            for (kind, own), start in zip(factors.items(), starts):
+                _scale_bands(image[rows], self._first[kind], own, out[rows], start)
+
+        on_cores(fill, batches(len(out), 1 + 2**14 // out.shape[1]))
+        return out
 
     def _scale(self, kind: str, power: float) -> np.ndarray:
         return (self.extractor.components[kind].variance_ ** power).astype(np.float32)
@@ -188,10 +203,7 @@ class TileFeatures:
         """The (2, rows, cols) steps, to the right and downwards, that the leading components of this kind show."""
         if kind not in self._steps:
             guide = self.extractor.guides[kind]
-            image, factors = (
-                a[..., : guide.n_components] for a in (self._images[kind], self._scale(kind, guide.power))
-            )
-            image = _scaled(image, factors, np.empty(image.shape, np.float32))
+            image = self._scaled({kind: self._scale(kind, guide.power)[: guide.n_components]})
             self._steps[kind] = np.stack([edge_steps(image, self.tile.valid, to, guide.along) for to in (RIGHT, DOWN)])
         return self._steps[kind]
 
@@ -207,11 +219,9 @@ class TileFeatures:
         """The (rows, cols, features) image without position. The last one is kept, for a set that adds position."""
         if (features := replace(features, position=0)) not in self._last:
             self._last.clear()
-            widths = [self._images[kind].shape[2] for kind in features.kinds]
-            image = np.empty((*self.tile.shape[:2], sum(widths)), np.float32)
-            for kind, out in zip(features.kinds, np.split(image, np.cumsum(widths), axis=2)):
-                total_variance = self._scale(kind, 1 + 2 * self.extractor.power).sum()
-                _scaled(self._images[kind], self._scale(kind, self.extractor.power) / total_variance**0.5, out)
+            factors = {kind: self._scale(kind, self.extractor.power) for kind in features.kinds}
+            variance = {kind: self._scale(kind, 1 + 2 * self.extractor.power).sum() for kind in factors}
+            image = self._scaled({kind: own / variance[kind] ** 0.5 for kind, own in factors.items()})
             self._last[features] = self._diffused(image, features.diffusion, features.sigma)
         return self._last[features]
 

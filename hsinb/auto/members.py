@@ -276,7 +276,7 @@ MEMBERS = {
         0.2,
         0.001,
         vote=5,
-        tolerance=0.3,
+        tolerance=0.45,
     ),
     "field vote": Member(
         "a vote among the pixels within 20 pixels",
@@ -284,7 +284,7 @@ MEMBERS = {
         0.2,
         0.001,
         vote=20,
-        tolerance=0.3,
+        tolerance=0.45,
     ),
     "linear vote": LinearMember(
         "a vote within 5 pixels, by LDA on the shapes of spectra", FeatureSet("", BROAD), vote=5, vote_sharpness=0.5

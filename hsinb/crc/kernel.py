@@ -6,6 +6,7 @@
 __all__ = ['radial_kernel', 'check_atom_count', 'KernelCRCClassifier', 'KernelCRC']
 
 # %% ../../nbs/library/crc/kernel.ipynb #19f390fc
+import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +21,9 @@ from .residuals import class_slices
 from .sparse import choose_atoms
 
 # %% ../../nbs/library/crc/kernel.ipynb #dcd883df
+_POWER_SERIES = tuple(np.float32(np.log(2) ** n / math.factorial(n)) for n in range(7, -1, -1))  # of 2**x
+
+
 @compiled(fastmath=True)
 def _to_exponents(products: np.ndarray, first: np.ndarray, second: np.ndarray, rough: bool) -> None:
     zero, far = products.dtype.type(0), products.dtype.type(60)  # further off, float32 turns subnormal and slow
@@ -27,6 +31,17 @@ def _to_exponents(products: np.ndarray, first: np.ndarray, second: np.ndarray, r
         for j in range(len(second)):
             squared = max(first[i] + second[j] - products[i, j] - products[i, j], zero)
             products[i, j] = -min(np.sqrt(squared) if rough else squared, far)
+
+
+@compiled(fastmath={"contract", "nnan", "ninf", "nsz"})
+def _exponentials(exponents: np.ndarray) -> None:
+    """`np.exp` in place, for float32 from -60 to 0: a power of two times a polynomial, in a third of NumPy's time."""
+    for i in range(len(exponents)):
+        x = exponents[i] * np.float32(1 / np.log(2))
+        whole, value = np.rint(x), np.float32(0)
+        for coefficient in _POWER_SERIES:
+            value = value * (x - whole) + coefficient
+        exponents[i] = value * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
 
 
 def radial_kernel(
@@ -37,7 +52,10 @@ def radial_kernel(
     """`exp(-squared_distances(Y, X))`, or if `rough` the exponential of minus the distances."""
     k = Y @ X.T
     _to_exponents(k, np.einsum("ij,ij->i", Y, Y), np.einsum("ij,ij->i", X, X), rough)
-    return np.exp(k, out=k)
+    if k.dtype != np.float32:
+        return np.exp(k, out=k)
+    _exponentials(k.reshape(-1))
+    return k
 
 # %% ../../nbs/library/crc/kernel.ipynb #8c3f1178
 class _KernelSettings:

@@ -7,7 +7,6 @@ __all__ = ['RIGHT', 'DOWN', 'OFFSETS', 'edge_steps', 'smooth_lines', 'smooth_on_
 
 # %% ../../nbs/library/perception/pixel_graph.ipynb #93aa985b
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from ..core.compiled import compiled
 from ..core.threads import batches, on_cores
@@ -29,6 +28,33 @@ def _distances(first: np.ndarray, second: np.ndarray, across: int, joined: np.nd
                 out[row, col] = np.sqrt(total)
 
 
+@compiled(fastmath={"reassoc", "contract"})
+def _distances_along(
+    first: np.ndarray, second: np.ndarray, joined: np.ndarray, taps: np.ndarray, out: np.ndarray
+) -> None:
+    """The same for the pixel below, after the differences are filtered along the row, which is mirrored at its ends."""
+    (n_cols, n_bands), radius = first.shape[1:], len(taps) // 2
+    change, filtered = np.empty((n_bands, n_cols + 2 * radius), np.float32), np.empty(n_cols, np.float32)
+    for row in range(len(joined)):
+        for at in range(change.shape[1]):
+            col = (at - radius) % (2 * n_cols)
+            col = min(col, 2 * n_cols - 1 - col)
+            for b in range(n_bands):
+                change[b, at] = second[row, col, b] - first[row, col, b] if joined[row, col] else 0
+        total = np.zeros(n_cols, np.float32)
+        for b in range(n_bands):
+            filtered[:] = 0
+            for t in range(len(taps)):
+                moved = change[b, t : t + n_cols]
+                for col in range(n_cols):
+                    filtered[col] += taps[t] * moved[col]
+            for col in range(n_cols):
+                total[col] += filtered[col] ** 2
+        for col in range(n_cols):
+            if joined[row, col]:
+                out[row, col] = np.sqrt(total[col])
+
+
 def edge_steps(
     guide: np.ndarray,  # (rows, cols, bands), of floats
     valid: np.ndarray,  # (rows, cols), True where the guide has data
@@ -46,10 +72,10 @@ def edge_steps(
     def measure(rows: slice) -> None:
         first, second = guide[rows], guide[rows.start + down : rows.stop + down]
         if along:
-            change = np.subtract(second, first, order="C")
-            change[~joined[rows]] = 0
-            first, second = np.zeros_like(change), gaussian_filter1d(change, along, axis=1, truncate=3)
-        _distances(first, second, across, joined[rows], steps[rows])
+            taps = np.exp(-0.5 * (np.arange(-int(3 * along + 0.5), int(3 * along + 0.5) + 1) / along) ** 2)
+            _distances_along(first, second, joined[rows], (taps / taps.sum()).astype(np.float32), steps[rows])
+        else:
+            _distances(first, second, across, joined[rows], steps[rows])
 
     on_cores(measure, batches(n_rows - down, max(1, 2**17 // guide[0].size)))
     return steps
@@ -58,22 +84,28 @@ def edge_steps(
 @compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _solve_lines(x: np.ndarray, links: np.ndarray, mass: np.ndarray, lo: int, hi: int, gap: int, stride: int) -> None:
     """Solve lines `lo` to `hi` of the (pixels, bands) array `x` in place. They start `gap` apart and go by `stride`."""
-    length, n_bands = len(mass), x.shape[1]
-    carried, running = np.empty((length, 8), np.float32), np.zeros((8, n_bands), np.float32)
-    for first in range(lo, hi, 8):  # each pixel waits for the one before it, so eight lines take turns
-        held, before, count = np.zeros(8, np.float32), np.zeros(8, np.float32), min(8, hi - first)
-        for i in range(length):  # elimination, arranged so that nothing is subtracted and float32 is enough
-            for j in range(count):
-                line, at = np.uint64(first + j), np.uint64((first + j) * gap + i * stride)
-                total, link = held[j] + mass[i, line], links[i, line]
-                scale = np.float32(1) / (total + link)
-                own, passed, carried[i, j] = mass[i, line] * scale, before[j] * scale, link * scale
-                held[j], before[j] = total * carried[i, j], link
+    length, n_lines, n_bands = len(mass), hi - lo, x.shape[1]
+    factors, held = np.empty((length, 3, n_lines), np.float32), np.zeros(n_lines, np.float32)
+    before = np.zeros_like(held)
+    for i in range(length):  # elimination, arranged so that nothing is subtracted and float32 is enough
+        m, link, own, passed, carried = mass[i, lo:hi], links[i, lo:hi], factors[i, 0], factors[i, 1], factors[i, 2]
+        for j in range(n_lines):
+            total = held[j] + m[j]
+            scale = np.float32(1) / (total + link[j])
+            own[j], passed[j], carried[j] = m[j] * scale, before[j] * scale, link[j] * scale
+            held[j], before[j] = total * carried[j], link[j]
+    turns = 32 if gap == 1 else 8  # each pixel waits for the one before it, so several lines take turns
+    running = np.zeros((turns, n_bands), np.float32)
+    for first in range(0, n_lines, turns):
+        for i in range(length):
+            for j in range(min(turns, n_lines - first)):
+                line, at = np.uint64(first + j), np.uint64((lo + first + j) * gap + i * stride)
+                kept, share = factors[i, 0, line], factors[i, 1, line]
                 for b in range(n_bands):
-                    x[at, b] = running[j, b] = own * x[at, b] + passed * running[j, b]
+                    x[at, b] = running[j, b] = kept * x[at, b] + share * running[j, b]
         for i in range(length - 1, -1, -1):
-            for j in range(count):
-                at, share = np.uint64((first + j) * gap + i * stride), carried[i, j]
+            for j in range(min(turns, n_lines - first)):
+                at, share = np.uint64((lo + first + j) * gap + i * stride), factors[i, 2, np.uint64(first + j)]
                 for b in range(n_bands):
                     x[at, b] = running[j, b] = x[at, b] + share * running[j, b]
 
@@ -91,7 +123,7 @@ def smooth_lines(
     def solve(lines: slice) -> None:
         _solve_lines(flat, links, mass, lines.start, lines.stop, gap, stride)
 
-    on_cores(solve, batches(n_lines, 8 * max(1, 2**16 * n_lines // flat.size)))
+    on_cores(solve, batches(n_lines, 32 * max(1, 2**14 * n_lines // flat.size)))
 
 # %% ../../nbs/library/perception/pixel_graph.ipynb #07eb7227
 @compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
