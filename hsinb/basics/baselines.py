@@ -6,7 +6,8 @@
 __all__ = ['BATCH', 'CONTROL', 'SpectrumClassifier', 'SpectralAngleClassifier', 'PerPixel', 'svm_baseline', 'spectral_baselines',
            'NearestLabel', 'score_table']
 
-# %% ../../nbs/library/basics/baselines.ipynb #30420f1f
+# %% ../../nbs/library/basics/baselines.ipynb #e5cbdd62
+import warnings
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
@@ -117,7 +118,9 @@ class PerPixel(SceneClassifier):
             X = gather(lambda tile, rows, cols: self._features(tile).at(rows, cols), scene, rows, cols, self.halo)
         else:
             X = scene.at(rows, cols)
-        self.classifier_ = self._build().fit(X, self.classes_[y])
+        with warnings.catch_warnings():  # LDA asks whether a class of one pixel is an array of the wrong shape
+            warnings.filterwarnings("ignore", "Only one sample available")
+            self.classifier_ = self._build().fit(X, self.classes_[y])
 
     def _features(self, tile: Scene) -> Scene:
         """What the classifier reads at each pixel of a tile, in a subclass that states a `halo`."""

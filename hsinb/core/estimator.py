@@ -210,10 +210,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         recalibrate: bool = True,
     ) -> np.ndarray:
         """(rows, cols, classes) scores in the order of `classes_`, highest for the predicted class; NaN if no data."""
-        scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
-        scores = np.full((*scene.shape[:2], len(self.classes_)), np.nan, np.float32)
-        model = self._for_scene(scene, recalibrate)
-        return paint(scores, self._tiles(partial(model._scores, same_site=same_site), scene, wanted))
+        return self._image("_scores", *self._prepare(scene, same_site, where, recalibrate), recalibrate)
 
     def predict_proba(
         self,
@@ -224,10 +221,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         recalibrate: bool = True,
     ) -> np.ndarray:
         """(rows, cols, classes) probabilities in the order of `classes_`, highest for the predicted; NaN if no data."""
-        scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
-        probabilities = np.full((*scene.shape[:2], len(self.classes_)), np.nan, np.float32)
-        model = self._for_scene(scene, recalibrate)
-        return paint(probabilities, self._tiles(partial(model._tile_probabilities, same_site=same_site), scene, wanted))
+        return self._image("_tile_probabilities", *self._prepare(scene, same_site, where, recalibrate), recalibrate)
 
     def confidence(
         self,
@@ -238,13 +232,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         recalibrate: bool = True,
     ) -> np.ndarray:
         """(rows, cols): the probability of the predicted class; NaN where there is no data."""
-        scene, wanted, same_site = self._prepare(scene, same_site, where, recalibrate)
-        model = self._for_scene(scene, recalibrate)
-
-        def highest(tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-            return model._tile_probabilities(tile, rows, cols, same_site).max(axis=1)
-
-        return paint(np.full(scene.shape[:2], np.nan, np.float32), self._tiles(highest, scene, wanted))
+        return self._image("_highest", *self._prepare(scene, same_site, where, recalibrate), recalibrate)
 
     def novelty(self, scene: SceneLike, *, where: ArrayLike | None = None, recalibrate: bool = True) -> np.ndarray:
         """(rows, cols): about 1 among the training pixels, higher where unlike all of them; NaN if no data."""
@@ -285,6 +273,15 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         (rows, cols), step = np.nonzero(wanted), self.halo + 1
         spread = spread_out(scene.spectra(wanted), step, scene.wavelengths)
         return ((rows[at // step - 1], cols[at // step - 1], found) for at, _, found in tiler(spread, spread.valid))
+
+    def _image(self, method: str, scene: Scene, wanted: np.ndarray, same_site: bool, recalibrate: bool) -> np.ndarray:
+        """An image of what a method gives for the pixels of each tile."""
+        func = partial(getattr(self._for_scene(scene, recalibrate), method), same_site=same_site)
+        shape = scene.shape[:2] + (() if method == "_highest" else (len(self.classes_),))
+        return paint(np.full(shape, np.nan, np.float32), self._tiles(func, scene, wanted))
+
+    def _highest(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
+        return self._tile_probabilities(tile, rows, cols, same_site).max(axis=1)
 
     def _best(self, tile: Scene, rows: np.ndarray, cols: np.ndarray, same_site: bool) -> np.ndarray:
         return self.classes_[self._scores(tile, rows, cols, same_site).argmax(axis=1)]

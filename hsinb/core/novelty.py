@@ -76,5 +76,5 @@ def with_unknown(classes: LabelMap, unfamiliar: np.ndarray) -> LabelMap:
     """The map with one more class, "Unknown", at the `unfamiliar` pixels."""
     new = max(classes.names) + 1
     name = "Unknown to the model" if "unknown" in map(name_key, classes.names.values()) else "Unknown"
-    names, colours = classes.names | {new: name}, classes.colours | {new: "#808080"}
+    names, colours = classes.names | {new: name}, classes.colours | {new: "#d0d0d0"}
     return LabelMap(np.where(unfamiliar, new, classes), names, colours, sources=classes.sources)

@@ -123,6 +123,12 @@ def _cautions(near: Estimate, far: Estimate | None, unit: str, narrowed: bool) -
         yield "Expect the second figure wherever there are no labels. More separate places help more than more pixels."
 
 # %% ../../nbs/library/validation/map_score.ipynb #c566210a
+def _name(model: Any) -> str:
+    """The name of the classifier itself, where it is wrapped or ends a pipeline."""
+    inner = model.steps[-1][1] if isinstance(getattr(model, "steps", 0), list) else getattr(model, "classifier", None)
+    return type(model).__name__ if inner is None else _name(inner)
+
+
 def _predict_folds(model: Any, scene: Scene, labels: LabelMap, folds: list[Fold]) -> Iterator[dict[str, Any]]:
     for train, test in folds:  # one at a time, since each takes two whole maps
         trained, tested = (map_of(np.ones(len(pixels), bool), pixels, labels.shape) for pixels in (train, test))
@@ -187,5 +193,5 @@ def score_map(
         if found := list(_hold_out_scenes(model, [each for each, _ in pairs], known, boxes, n_folds or len(pairs))):
             folds, predicted = map(list, zip(*found))
             far = _estimate(known, folds, groups, "whole scenes held out", predicted, None)
-    name = printed_name(type(model).__name__, transductive)
+    name = printed_name(_name(model), transductive)
     return MapScore(name, near, far, list(_cautions(near, far, unit, gap < near_buffer)))

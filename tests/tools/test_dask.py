@@ -9,6 +9,7 @@ from distributed import LocalCluster
 
 import hsinb
 from hsinb.cli.main import main
+from hsinb.core.estimator import SceneWarning
 from hsinb.core.tiles import over_tiles
 
 
@@ -93,3 +94,23 @@ def test_models_that_tile_their_tiles_run_on_the_cluster(address, fields, tmp_pa
         assert np.array_equal(model.predict(on_disk, tile_size=16), expected)
         monkeypatch.setattr("hsinb.core.tiles.TILE_VALUES", 128 * 16**2)  # one tile here, whose parts are sent out
         assert np.array_equal(model.predict(on_disk), expected)
+
+
+def test_a_recalibrated_pipeline_survives_a_lost_worker(address, pines, tmp_path):
+    class Mortal(hsinb.AutoClassifier):
+        def _scores(self, tile, *args):
+            if os.getpid() != parent and not (tmp_path / "killed").exists():
+                (tmp_path / "killed").touch()
+                os.kill(os.getpid(), 9)
+            return super()._scores(tile, *args)
+
+    parent, cube, nm = os.getpid(), pines[0].cube[:70, :70, ::5], pines[0].wavelengths[::5]
+    train = hsinb.random_split(np.asarray(pines[1])[:70, :70], per_class=10, random_state=0).train
+    model = hsinb.make_pipeline(hsinb.SavitzkyGolay(5), Mortal()).fit(hsinb.Scene(cube, nm), train)
+    darker = hsinb.read_scene(hsinb.write_scene(tmp_path / "darker.hdr", hsinb.Scene(0.7 * cube, nm)))
+    with pytest.warns(SceneWarning) as caught:
+        expected = model.predict(darker, tile_size=35)
+        with hsinb.dask_cluster(address):
+            classes = model.predict(darker, tile_size=35)
+    assert any("Recalibrated" in str(warning.message) for warning in caught)
+    assert (tmp_path / "killed").exists() and np.array_equal(classes, expected)

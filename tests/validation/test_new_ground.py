@@ -131,3 +131,11 @@ def test_a_simulated_flight_is_turned_so_that_position_is_of_no_use(dates):
     assert aa["Nearest label (control)", "flown"] < 30 < 50 < aa["Nearest label (control)", "same"]
     split = pickle.loads(pickle.dumps(thin_split(flight_split(labels, random_state=0), 3)))
     assert set(split.train.counts().values()) == {3} and split.second(scene).cube.mean() < 0.95 * scene.cube.mean()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_score_is_headed_by_the_classifier_and_a_class_of_one_pixel_is_no_cause_for_a_warning(fields):
+    points = np.array(hsinb.random_split(fields[1], per_class=8, random_state=0).train)
+    points[0, 0] = 99
+    assert hsinb.score_map(hsinb.lda_baseline(), fields[0], points).name == "LinearDiscriminantAnalysis"
+    assert hsinb.score_map(hsinb.make_pipeline(hsinb.SNV(), hsinb.CRC()), fields[0], points).name == "CRC"
