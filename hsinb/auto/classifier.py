@@ -191,7 +191,7 @@ class AutoClassifier(SceneClassifier):
     ) -> tuple[LabelledFeatures, Discriminant, int]:
         """All that a fit needs of the scene beside its labels. The folds of a score share it, if it is small enough."""
         pixels, folds = np.zeros(scene.shape[:2], bool), FOLDS.get()
-        vars(self).pop("_held_out", None)
+        self.__dict__.pop("_held_out", None)
         pixels[labelled] = True
 
         def read(pixels: np.ndarray, starts: np.ndarray) -> tuple[LabelledFeatures, Discriminant, int]:
@@ -316,8 +316,12 @@ class AutoClassifier(SceneClassifier):
 
         if (table := self._held_out) and table.has(keys := pixel_keys(tile, rows, cols)):
             known = {member: table.scores(member, keys, *fit) for member, fit in fits.items()}
-            alike = likeness and by_batches(likeness.of_features, table.features[likeness.features].at(keys))
-            return combined(lambda member, batch: known[member][batch], np.ones(len(keys)) if alike is None else alike)
+            alike = (
+                by_batches(likeness.of_features, table.features[likeness.features].at(keys))
+                if likeness
+                else np.ones(len(keys))
+            )
+            return combined(lambda member, batch: known[member][batch], alike)
         voting = {member: fit for member, fit in fits.items() if member.vote}
         counts = count_votes(voting, self.extractor_, tile) if voting else {}
         needed = [member.features for member in fits if not member.vote] + ([likeness.features] if likeness else [])

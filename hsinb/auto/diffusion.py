@@ -35,7 +35,7 @@ def _walk(at: np.ndarray, moves: np.ndarray, stride: int, stop: float, state: np
             draw = np.int64(state[k] >> np.uint64(40)) / 2**24 * (either + stop)
             at[k] += stride * (np.int64(draw < either) - 2 * np.int64(draw < back))
             going[left] = k
-            left += np.int64(draw < either)
+            left += int(draw < either)
         count = left
 
 # %% ../../nbs/library/auto/diffusion.ipynb #bc326d77

@@ -112,7 +112,7 @@ def over_tiles(
 
 def in_parts(func: Callable[[Scene, np.ndarray, np.ndarray], Any], tile: Scene, halo: int, depth: int) -> None:
     """Call `func` on the valid pixels of a lazy tile, in parts that are loaded and worked on by a core each."""
-    grid = tile_grid(*tile.shape[:2], max(tile_side(depth) - 2 * halo, halo, 1), halo)
+    grid = tile_grid(tile.shape[0], tile.shape[1], max(tile_side(depth) - 2 * halo, halo, 1), halo)
     boxes = [clump for box in grid for clump in _clumps(tile.valid, box, halo)[1]]
     on_cores(lambda box: _one_tile(func, tile, halo, False, *box, tile.valid[box]), boxes)
 

@@ -47,7 +47,8 @@ def _recursive_filter(
     for _ in range(passes):
         for offset, decay in decays.items():
             decay[decay < 2e-9] = 0  # too weak to matter, and products of such numbers are slow
-            smooth_lines(out, *exponential_kernel(decay), offset)
+            links, mass = exponential_kernel(decay)
+            smooth_lines(out, links, mass, offset)
             decay **= 2  # half the width
     return out
 
