@@ -75,7 +75,7 @@ def run_experiment(
         "description": experiments()[name],
         "versions": library_versions(),
         "machine": f"{platform.system()} {platform.machine()}",
-        "cpu_seconds": lab.earlier.about["cpu_seconds"] if lab.earlier else seconds,  # always that of a whole run
+        "cpu_seconds": round(sum(lab.record.about.get("method_seconds", {}).values()), 1) or seconds,  # of a whole run
         "runs_done": len(lab.finished),
         "runs_reused": sum(run.reused for run in lab.finished),
         "failures": sorted({f"{run.method} on {run.protocol}: {run.error}" for run in lab.finished if run.error}),

@@ -117,9 +117,12 @@ def _table(lab: Lab, name: str, table: pd.DataFrame, caption: str) -> None:
 def _note_dates(lab: Lab) -> None:
     about, run_now = lab.record.about, dict.fromkeys(run.method for run in lab.finished)
     about["last_run"] = dict.fromkeys(run_now, f"{date.today()}, hsinb {version('hsinb')}")
+    about["method_seconds"] = {
+        name: round(sum(run.cpu_seconds for run in lab.finished if run.method == name and not run.error), 1)
+        for name in run_now
+    }
     if earlier := lab.earlier:
-        undated = dict.fromkeys(_plain_names(earlier["all_methods"]), f"Release {earlier.about['versions']['hsinb']}")
-        about["last_run"] = undated | earlier.about.get("last_run", {}) | about["last_run"]
+        about |= {key: earlier.about.get(key, {}) | about[key] for key in ("last_run", "method_seconds")}
         for entry in earlier.about["runs"]:
             if kept := {name: settings for name, settings in entry["models"].items() if name not in run_now}:
                 about["runs"].append(entry | {"models": kept})
