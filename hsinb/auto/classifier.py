@@ -21,11 +21,12 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted
 
+from .angle import ANGLE, angle_share, class_directions
 from .ensemble import Average, Ensemble, accuracies, clump_folds, find_clumps, label_spacing
 from .features import FEATURE_DEPTH, FeatureExtractor, FeatureSet, TileFeatures, by_batches
 from .labelled import WALKS, LabelledFeatures, pixel_keys
 from .linear import Discriminant
-from .members import MEMBERS, LinearMember, Member, class_targets, count_votes
+from .members import DEFAULT_MEMBERS, MEMBERS, LinearMember, Member, class_targets, count_votes
 from ..core.estimator import SceneClassifier
 from ..core.outliers import inliers
 from ..core.recalibration import FEWEST_SPECTRA
@@ -158,7 +159,8 @@ class AutoClassifier(SceneClassifier):
 
     def __init__(
         self,
-        experts: Sequence[str] | None = None,  # List names from `MEMBERS` to try only those; by default all are tried
+        experts: Sequence[str]
+        | None = None,  # List names from `MEMBERS` to try only those; by default `DEFAULT_MEMBERS`
         max_atoms: int = 1200,  # More atoms follow finer detail and take longer; all training pixels shape the fit
         random_state: int | None = 0,  # Another seed picks other atoms when there are more pixels than `max_atoms`
     ) -> None:
@@ -179,7 +181,8 @@ class AutoClassifier(SceneClassifier):
         return True
 
     def _candidates(self) -> dict[str, Member]:
-        given = MEMBERS if self.experts is None else [self.experts] if isinstance(self.experts, str) else self.experts
+        asked = DEFAULT_MEMBERS if self.experts is None else self.experts
+        given = [asked] if isinstance(asked, str) else asked
         if not len(given) or any(name not in MEMBERS for name in given):
             raise ValueError(f"experts is a list of names from {list(MEMBERS)}; got {self.experts!r}.")
         if all(MEMBERS[name].features.position for name in given):
@@ -220,7 +223,7 @@ class AutoClassifier(SceneClassifier):
         rows, cols, y, spectra = rows[used][usual], cols[used][usual], y[used][usual], spectra[usual]
         self.positions_ = np.column_stack([rows, cols]) + scene.origin
         spacing = label_spacing(self.positions_)
-        self.near_radius_ = 2 * float(np.quantile(spacing, 0.95))
+        self.near_radius_, self.beside_radius_ = 2 * float(np.quantile(spacing, 0.95)), 1
         clumps = find_clumps(self.positions_, y, 2 * float(np.median(spacing)))
         self.n_clumps_ = int(clumps.max()) + 1
 
@@ -247,7 +250,8 @@ class AutoClassifier(SceneClassifier):
         self.likeness_ = Likeness.fit(objects, atoms[objects]) if objects else None
         anywhere = {name: scores for name, scores in alone.items() if not members[name].features.position}
         self.alike_ = Ensemble.fit(members, anywhere, y[held]) if objects else None
-        if LINEAR in members and not n_pairs and len(y) < 10 * len(self.classes_):  # a small library of spectra
+        self.directions_ = class_directions(spectra, y) if self._from_table else None
+        if LINEAR in members and self._from_table and len(y) < 10 * len(self.classes_):
             self.near_ = self.far_ = self.far_.led_by(LINEAR, LINEAR_SHARE)
             self.alike_ = None
 
@@ -268,12 +272,17 @@ class AutoClassifier(SceneClassifier):
             self.atoms_[LINEAR], self.dual_coef_[LINEAR] = self.discriminant_.centre, self.discriminant_.weights()
 
     def _adapted(self, scene: Scene) -> Self:
-        if self.discriminant_ is None or scene.valid.sum() < FEWEST_SPECTRA:
+        if scene.valid.sum() < FEWEST_SPECTRA:
             return self
         model = copy(self)
-        model.far_ = self.far_.led_by(LINEAR, self.linear_share_)
-        model.members_ = self.members_ | {LINEAR: replace(self.members_[LINEAR], vote=1)}
-        model.dual_coef_ = self.dual_coef_ | {LINEAR: self.discriminant_.adapted(scene).weights()}
+        if self.directions_ is not None and (share := angle_share(self.directions_, scene)):
+            model.far_, model.alike_ = self.far_.led_by("angle", share), None
+            model.members_, model.atoms_ = self.members_ | {"angle": ANGLE}, self.atoms_ | {"angle": self.directions_}
+            model.dual_coef_ = self.dual_coef_ | {"angle": np.eye(len(self.classes_))}
+        elif self.discriminant_ and not self._from_table:
+            model.far_ = self.far_.led_by(LINEAR, self.linear_share_)
+            model.members_ = self.members_ | {LINEAR: replace(self.members_[LINEAR], vote=1)}
+            model.dual_coef_ = self.dual_coef_ | {LINEAR: self.discriminant_.adapted(scene).weights()}
         return model
 
     @property
@@ -343,7 +352,9 @@ class AutoClassifier(SceneClassifier):
         asked, g = np.flatnonzero(np.isfinite(gaps) if first else []), np.zeros(len(rows), np.float32)
         if first and len(asked):
             found = self._ensemble_probabilities(first, tile, rows[asked], cols[asked], self.likeness_)
-            near, beside = (np.clip(2 - gaps[asked] / radius, 0, 1) for radius in (self.near_radius_, 2))
+            near, beside = (
+                np.clip(2 - gaps[asked] / radius, 0, 1) for radius in (self.near_radius_, self.beside_radius_)
+            )
             trust = self.likeness_.elsewhere if self.likeness_ else 0
             g[asked] = np.maximum(near * found[:, -1], beside) if same_site else trust * found[:, -1]
         if (far := g < 1).all():
@@ -364,6 +375,8 @@ class AutoClassifier(SceneClassifier):
         check_is_fitted(self)
         held = "a strip of a clump" if self.in_strips_ else "whole clumps"
         alone = held if self.near_ == self.far_ else "one"  # a vote cannot leave out a single pixel
+        adapted = " On another scene, the linear vote is adapted to it and leads."
+        foreign = " On a scene that holds nothing like these spectra, the spectral angle takes over."
         few_clumps = " Most classes have too few clumps to test on a new field, so expect less there."
         near_table, far_table = (describe(ensemble, self.members_) for ensemble in (self.near_, self.far_))
         near, far = (self.members_[max(each.weights, key=each.weights.__getitem__)] for each in (self.near_, self.far_))
@@ -375,7 +388,7 @@ class AutoClassifier(SceneClassifier):
             f"Beyond {2 * self.near_radius_:.0f} pixels, or on unlike ground, it relies most on {far.description}. "
             f"This was validated by leaving out {held} at a time:",
             "These accuracies chose the model, so they flatter it: score it on other labels."
-            + (" On another scene, the linear vote is adapted to it and leads." if self.discriminant_ else "")
+            + (foreign if self._from_table else adapted if self.discriminant_ else "")
             + (few_clumps if self.in_strips_ else ""),
         ]
         first, second, third, last = (textwrap.fill(text, 100) for text in paragraphs)

@@ -117,8 +117,8 @@ class Average:
         return cls(len(y), accuracy, weights, sharpness)
 
     def led_by(self, vote: str, share: float) -> Self:
-        """The same, with this `share` of the weight moved to a member that votes."""
-        weights = {name: (1 - share) * weight for name, weight in self.weights.items()}
+        """The same, with this `share` of the weight moved to a member whose scores are shares, as a vote's are."""
+        weights = {name: (1 - share) * weight for name, weight in self.weights.items() if share < 1}
         return replace(self, weights=weights | {vote: share + weights.get(vote, 0)})
 
     def probabilities(self, scores: dict[str, np.ndarray]) -> np.ndarray:

@@ -307,7 +307,7 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         return min(self.fingerprint_[:2]) == 1
 
     def _for_scene(self, scene: Scene, recalibrate: bool) -> Self:
-        as_it_is = not recalibrate or self._from_table or _is_line(scene)
+        as_it_is = not recalibrate or _is_line(scene)
         return self if as_it_is or same_place(self.fingerprint_, scene.fingerprint) else self._adapted(scene)
 
     def _located(self, scene: Scene, same_site: bool | None) -> Scene:

@@ -241,3 +241,27 @@ def test_a_small_library_does_as_well_as_the_spectral_angle(per_class):
         for model in (AutoClassifier(), hsinb.PerPixel(SpectralAngleClassifier()))
     )
     assert ours > angle - 0.02 > 0.8
+
+
+@pytest.mark.parametrize("per_class", [2, 15])
+def test_a_library_from_another_instrument_gets_the_spectral_angle_and_the_scenes_own_does_not(per_class):
+    rng, index = np.random.default_rng(0), np.indices((30, 30))[1] // 10
+    materials, tilt = 1 + 0.05 * rng.normal(size=(3, 30)), np.linspace(-0.2, 0.2, 30)
+    cube = materials[index] * (1 + tilt * rng.normal(size=(30, 30, 1))) + rng.normal(0, 0.005, (30, 30, 30))
+    own, ids = cube[:per_class, ::10].reshape(-1, 1, 30), 1 + index[:per_class, ::10].reshape(-1, 1)
+    angle, foreign = hsinb.PerPixel(SpectralAngleClassifier()), own * (1 + 0.03 * rng.normal(size=30))
+    assert AutoClassifier().fit(own, ids).score(cube, index + 1) > angle.fit(own, ids).score(cube, index + 1) + 0.05
+    with pytest.warns(SceneWarning, match="angle gets 100%"):
+        assert np.array_equal(AutoClassifier().fit(foreign, ids).predict(cube), angle.fit(foreign, ids).predict(cube))
+
+
+def test_a_label_across_the_border_does_not_vouch_for_an_unlike_field():
+    rng, index = np.random.default_rng(0), np.indices((20, 40))[1] // 10
+    corn, soybean, road = 1 + rng.random((3, 10))
+    covers = np.array([corn, soybean, corn + 0.2 * (road - soybean), road])
+    cube, train = covers[index] + rng.normal(0, 0.01, (20, 40, 10)), np.where(index < 2, index + 1, 0)
+    model = AutoClassifier().fit(cube, train)
+    far = model.predict_proba(cube, same_site=False)[:, 21:30]
+    assert np.allclose(model.predict_proba(cube)[:, 21:30], far, atol=1e-4) and (far.argmax(axis=2) == 0).all()
+    model.beside_radius_ = 2
+    assert not np.allclose(model.predict_proba(cube)[:, 21:30], far, atol=0.01)

@@ -10,11 +10,18 @@ from scipy.sparse.linalg import expm_multiply
 from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
 from hsinb.auto.diffusion import Diffusion, median_step
-from hsinb.auto.discriminant import average_weights, discriminant_weights, shape_features, unexplained_shift
+from hsinb.auto.discriminant import (
+    average_weights,
+    discriminant_weights,
+    logistic_weights,
+    shape_features,
+    unexplained_shift,
+)
 from hsinb.auto.ensemble import Average, clump_folds, find_clumps
 from hsinb.auto.features import PixelComponents
 from hsinb.auto.members import (
@@ -184,6 +191,15 @@ def test_the_discriminant_is_lda_with_equal_priors(seed):
     lda = LinearDiscriminantAnalysis(solver="lsqr").fit(X, T.argmax(axis=1))
     slopes, offsets = discriminant_weights(lda.means_, lda.covariance_)
     assert np.allclose(softmax(X @ slopes + offsets, axis=1), lda.predict_proba(X))
+
+
+@given(seeds, st.floats(0.01, 10))
+def test_logistic_regression_counts_classes_equally(seed, lam):
+    X, T = blobs(seed)
+    X, y = np.vstack([X, X[T[:, 0] > 0]]), np.r_[T.argmax(axis=1), np.zeros((T[:, 0] > 0).sum(), int)]
+    theirs = LogisticRegression(C=1 / lam, class_weight="balanced", solver="newton-cholesky", tol=1e-8).fit(X, y)
+    slopes, offsets = logistic_weights(X, y, lam, n_steps=500)
+    assert np.allclose(softmax(X @ slopes + offsets, axis=1), theirs.predict_proba(X), atol=0.005)
 
 
 @given(seeds, st.floats(0.01, 100))

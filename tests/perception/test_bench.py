@@ -212,9 +212,8 @@ def test_a_library_in_other_bands_and_units_maps_a_scene(tray, tmp_path, monkeyp
     assert main(["classify", "c.hdr", "-l", "lib.sli", "-o", "lib.hdr"]) == 1
 
 
-@pytest.mark.parametrize("make", [hsinb.CRC, hsinb.AutoClassifier])
-def test_a_library_is_neither_a_reference_for_a_scene_nor_adapted_to_it(tray, make):
+def test_a_library_is_no_reference_for_recalibration(tray):
     scene, kind = tray
-    model = make().fit(scene.spectra(kind)[:, None], kind[kind > 0][:, None])
+    model = hsinb.CRC().fit(scene.spectra(kind)[:, None], kind[kind > 0][:, None])
     tilted = hsinb.Scene(scene.cube * np.linspace(0.8, 1.2, 24), valid=kind > 0)
     np.testing.assert_array_equal(model.decision_function(tilted), model.decision_function(tilted, recalibrate=False))
