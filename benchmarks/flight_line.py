@@ -37,7 +37,8 @@ def write_inputs(folder: Path, args: argparse.Namespace) -> None:
     hsinb.write_map(folder / "labels.tif", labels.only(drawn))
 
 
-def measure(folder: Path, command: str) -> None:
+def measure(folder: Path, command: str) -> float:
+    """Run a command, and print its time and its peak memory. Returns the peak in GB."""
     start, child = (
         time.perf_counter(),
         subprocess.Popen([sys.executable, "-m", "hsinb.cli.main", *command.split()], cwd=folder),
@@ -47,6 +48,7 @@ def measure(folder: Path, command: str) -> None:
         sys.exit(f"hsinb {command} failed")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
     print(f"| `hsinb {command.split()[0]}` | {time.perf_counter() - start:.0f} s | {peak:.2f} GB |", flush=True)
+    return peak
 
 
 def main(*argv: str) -> None:

@@ -42,7 +42,8 @@ class ClusterClassifier(PerPixel):
         self.components_ = Components(16, self.method, max_pixels=4000, shrinkage=0.01).fit(scene)
         known = self.components_.transform(scene.at(rows, cols))
         self.limits_ = known.min(axis=0), known.max(axis=0)  # so that a spike cannot spoil a whole window
-        X = gather(lambda tile, rows, cols: self._features(tile).at(rows, cols), scene, rows, cols, self.halo)
+        depth = 8 * scene.n_bands  # small tiles, since a scene that is despiked as it is read copies each several times
+        X = gather(lambda tile, rows, cols: self._features(tile).at(rows, cols), scene, rows, cols, self.halo, depth)
         self.classifier_ = self._build().fit(X, self.classes_[y])
 
     def _features(self, tile: Scene) -> Scene:

@@ -12,11 +12,13 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
+from ..core.threads import in_batches
+
 # %% ../../nbs/5_clustering/04_improving.ipynb #44fba29e
 def heat_weights(adjacency: sparse.csr_array, x: np.ndarray) -> sparse.csr_array:
     """Each edge weighted by 2 exp(-distance² / h), with h taken from the graph's own edges."""
     edges = adjacency.tocoo()
-    squared = np.square(x[edges.row] - x[edges.col]).sum(axis=1)
+    squared = in_batches(lambda some: np.square(x[edges.row[some]] - x[edges.col[some]]).sum(axis=1), edges.nnz, 2**14)
     spread = 2 * x.var(axis=0).sum()  # the mean squared distance between any two nodes, in case most edges are borders
     h = min(0.6 * np.median(squared[squared > 0]), 0.2 * spread) if squared.any() else 1
     return sparse.csr_array((2 * np.exp(-np.minimum(squared / h, 30)), edges.coords), edges.shape)

@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from .improvements import RIDGE, keep_every_cluster, merge_cost
-from .scene_graph import Graph
+from .scene_graph import Graph, from_triangles
 from ..core.scene import Scene
 from ..core.tiles import over_tiles
 from ..crc.kernel_code import squared_distances
@@ -42,7 +42,7 @@ def node_kmeans(
 def _totals(clusters: np.ndarray, values: Any) -> Any:
     """The sum of `values`, an array or a sparse matrix with a row for each node, over each cluster."""
     members = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
-    return (members @ values.reshape(len(clusters), -1)).reshape(-1, *values.shape[1:])
+    return members @ values
 
 
 def merge_clusters(
@@ -56,8 +56,9 @@ def merge_clusters(
     count = clusters.max() + 1
     if count <= n_clusters:
         return clusters
-    sums = _totals(clusters, moments[:, :1, 0] * (1 if embedding is None else embedding))
-    moments, contact = _totals(clusters, moments), _totals(clusters, _totals(clusters, edges).T).toarray()
+    sums = _totals(clusters, moments[:, :1] * (1 if embedding is None else embedding))
+    moments = from_triangles(_totals(clusters, moments))
+    contact = _totals(clusters, _totals(clusters, edges).T).toarray()
 
     def costs(one: int, others: np.ndarray) -> np.ndarray:
         gaps = sums[one] / moments[one, 0, 0] - sums[others] / moments[others, :1, 0]
@@ -81,7 +82,7 @@ def merge_clusters(
 # %% ../../nbs/library/clustering/node_clusters.ipynb #4ece7873
 def refine_pixels(graph: Graph, clusters: np.ndarray, spatial_weight: float = 10) -> np.ndarray:
     """The painted map, after each pixel has weighed its own spectrum against the clusters in its 5 x 5 window."""
-    totals, painted = _totals(clusters, graph.moments), graph.paint(clusters)
+    totals, painted = from_triangles(_totals(clusters, graph.moments)), graph.paint(clusters)
     sizes, means = totals[:, 0, 0], totals[:, 0, 1:] / totals[:, 0, :1]
     (K, m), scene = means.shape, graph.components
     within = (totals[:, 1:, 1:].sum(axis=0) - (means.T * sizes) @ means) / sizes.sum() + RIDGE * np.eye(m)

@@ -7,6 +7,7 @@ __all__ = ['PRESETS', 'MAX_NODES', 'MAX_CLUSTERS', 'MAX_PIXELS', 'S2ESCC']
 
 # %% ../../nbs/library/clustering/s2escc.ipynb #2e8797ff
 import warnings
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -249,7 +250,7 @@ class S2ESCC(BaseEstimator):
 
     def _train(
         self, graph: Graph, views: list[np.ndarray], weights: sparse.csr_array, runs: list[np.ndarray]
-    ) -> list[list[np.ndarray]]:
+    ) -> Sequence[list[np.ndarray]]:
         """The branches' outputs at `votes` epochs of the second half of training."""
         if self.target == "graph":
             edges, target = graph.adjacency, graph.adjacency + sparse.eye_array(len(graph.sizes))

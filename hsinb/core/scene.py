@@ -232,6 +232,9 @@ class Scene:
         n_bands = func(self.sample(1)).shape[1]
 
         def read(rows: slice, cols: slice) -> np.ndarray:
+            parts = list(strips((rows.stop - rows.start, cols.stop - cols.start, self.n_bands)))
+            if len(parts) > 1:  # few new bands may come from many
+                return np.concatenate([read(slice(rows.start + p.start, rows.start + p.stop), cols) for p in parts])
             valid, values = self.valid[rows, cols], self.cube[rows, cols]
             if valid.all():
                 return func(values.reshape(-1, self.n_bands)).reshape(*valid.shape, n_bands)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.outliers import usual_range
 from ..core.scene import Scene, SceneLike, as_scene
-from .windows import map_windows
+from .windows import by_window, map_windows, small_tiles
 
 # %% ../../nbs/library/perception/spikes.ipynb #a869ffa9
 def despike(scene: SceneLike) -> Scene:
@@ -18,11 +18,13 @@ def despike(scene: SceneLike) -> Scene:
     scene = as_scene(scene)
     low, high = usual_range(scene.sample(500))
 
-    def outliers(cube: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        return ((cube < low) | (cube > high)).any(axis=2) & valid
+    spiked = scene.valid.copy()
+    for box in small_tiles(scene):
+        values = scene.cube[box]
+        spiked[box] &= ((values < low) | (values > high)).any(axis=2)
 
-    def repair(cube: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        out, places = cube.copy(), np.argwhere(outliers(cube, valid))
+    def repair(cube: np.ndarray, valid: np.ndarray, marks: np.ndarray) -> np.ndarray:
+        out, places = cube.copy(), np.argwhere(marks[..., 0])
         for part in np.array_split(places, 1 + len(places) // 1024):
             around = part[:, None] + np.indices((3, 3)).reshape(2, 9).T - 1
             rows, cols = np.clip(around, 0, np.subtract(valid.shape, 1)).T
@@ -31,6 +33,4 @@ def despike(scene: SceneLike) -> Scene:
             out[*part.T] = median[0].clip(low, high)
         return out
 
-    if isinstance(scene.cube, np.ndarray) and not outliers(scene.cube, scene.valid).any():
-        return scene
-    return map_windows(repair, 1, scene)
+    return map_windows(repair, 1, by_window(scene), scene.with_cube(spiked[..., None])) if spiked.any() else scene

@@ -17,11 +17,11 @@ from skimage.segmentation import felzenszwalb, slic
 from sklearn.metrics.cluster import contingency_matrix
 
 from ..basics.scores import scored_pixels
-from ..core.cubes import strips
 from ..core.estimator import check_number
 from ..core.scene import Scene, SceneLike, as_scene
 from .components import Components
 from .smoothing import typical_step
+from .windows import small_tiles
 
 # %% ../../nbs/library/perception/superpixels.ipynb #06bbad79
 def border_lines(segments: np.ndarray) -> np.ndarray:
@@ -38,17 +38,17 @@ def ceiling(segments: np.ndarray, labels: ArrayLike) -> float:
 
 # %% ../../nbs/library/perception/superpixels.ipynb #1e6a7979
 def superpixel_means(scene: SceneLike, segments: np.ndarray) -> np.ndarray:
-    """The (superpixels, bands) mean spectra of the valid pixels. A scene on disk is read a strip at a time."""
+    """The (superpixels, bands) mean spectra of the valid pixels. A scene on disk is read a tile at a time."""
     scene = as_scene(scene)
     inside = scene.check_mask(segments >= 0, "The superpixel map") & scene.valid
     n_segments = int(segments.max()) + 1
     sums = np.zeros((n_segments, scene.n_bands))
-    for rows in strips(scene.shape):
-        pixels = np.flatnonzero(inside[rows])
-        present, index = np.unique(segments[rows].ravel()[pixels], return_inverse=True)
-        shape = len(present), inside[rows].size
+    for box in small_tiles(scene):
+        pixels = np.flatnonzero(inside[box])
+        present, index = np.unique(segments[box].ravel()[pixels], return_inverse=True)
+        shape = len(present), inside[box].size
         members = sparse.csr_array((np.ones(len(pixels), np.float32), (index, pixels)), shape)
-        sums[present] += members @ scene.cube[rows].reshape(-1, scene.n_bands)
+        sums[present] += members @ scene.cube[box].reshape(-1, scene.n_bands)
     return (sums / np.maximum(np.bincount(segments[inside], minlength=n_segments), 1)[:, None]).astype(np.float32)
 
 
@@ -95,9 +95,9 @@ def _guide_image(scene: Scene, guide: SceneLike | None) -> Scene:
         raise ValueError("The guide has no data where the scene has.")
     if not known.valid.all():
         image = image[tuple(ndimage.distance_transform_edt(~known.valid, return_distances=False, return_indices=True))]
-    return Scene(
-        (image - np.median(known.sample(2000), axis=0)) / (typical_step(known) * np.sqrt(known.n_bands)), as_is=True
-    )
+    image = image - np.median(known.sample(2000), axis=0)
+    image /= typical_step(known) * np.sqrt(known.n_bands)
+    return Scene(image, as_is=True)
 
 # %% ../../nbs/library/perception/superpixels.ipynb #8115026b
 def superpixels(

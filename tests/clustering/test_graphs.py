@@ -7,7 +7,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from hsinb.clustering.graphs import adjacency_matrix, band_views, cosine_weights, enhance, nearest_pairs
 from hsinb.clustering.improvements import heat_weights
-from hsinb.clustering.scene_graph import enhance_views, superpixel_graph
+from hsinb.clustering.scene_graph import from_triangles, enhance_views, superpixel_graph
 
 seeds = st.integers(0, 10**6)
 
@@ -40,7 +40,7 @@ def test_no_data_stays_out_of_the_graph(fields, settings):
     assert (graph.sizes == np.bincount(graph.segments[graph.segments >= 0])).all()
     assert all(np.isfinite(x).all() for x in graph.views)
     u = np.column_stack([np.ones(int(graph.sizes[3])), graph.components.spectra(graph.segments == 3)])
-    assert np.allclose(graph.moments[3], u.T @ u)
+    assert np.allclose(from_triangles(graph.moments)[3], u.T @ u)
 
 
 @given(seeds, st.integers(0, 4), st.booleans())
