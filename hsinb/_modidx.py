@@ -487,6 +487,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                   'hsinb/clustering/sparse_products.py'),
                                                   'hsinb.clustering.sparse_products.SymmetricProduct.forward': ( 'library/clustering/sparse_products.html#symmetricproduct.forward',
                                                                                                                  'hsinb/clustering/sparse_products.py'),
+                                                  'hsinb.clustering.sparse_products._product': ( 'library/clustering/sparse_products.html#_product',
+                                                                                                 'hsinb/clustering/sparse_products.py'),
                                                   'hsinb.clustering.sparse_products.sparse_tensor': ( 'library/clustering/sparse_products.html#sparse_tensor',
                                                                                                       'hsinb/clustering/sparse_products.py')},
             'hsinb.clustering.speckle': { 'hsinb.clustering.speckle.majority_filter': ( 'library/clustering/speckle.html#majority_filter',

@@ -24,7 +24,7 @@ class SymmetricGCNConv(nn.Module):
         nn.init.xavier_uniform_(self.lin.weight)  # the small random numbers that `GCNConv` starts from
 
     def forward(self, x: Tensor, average: Tensor) -> Tensor:
-        return SymmetricProduct.apply(average, self.lin(x)) + self.bias
+        return SymmetricProduct.apply(average, self.lin(x)).add_(self.bias)  # the _ means in place, to save memory
 
 
 class Branch(nn.Module):
@@ -35,4 +35,4 @@ class Branch(nn.Module):
         self.first, self.second = SymmetricGCNConv(n_features, widths[0]), SymmetricGCNConv(widths[0], widths[1])
 
     def forward(self, x: Tensor, average: Tensor) -> Tensor:
-        return normalize(self.second(self.first(x, average).relu(), average))
+        return normalize(self.second(self.first(x, average).relu_(), average))

@@ -18,6 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .improvements import RIDGE, keep_every_cluster, merge_cost
 from .scene_graph import Graph, from_triangles
 from ..core.scene import Scene
+from ..core.threads import batches
 from ..core.tiles import over_tiles
 from ..crc.kernel_code import squared_distances
 
@@ -31,12 +32,14 @@ def node_kmeans(
     anchors: int = 5000,  # On larger graphs the centres are found from a random sample of this many nodes
 ) -> np.ndarray:
     """The k-means cluster of each node, from 0. There are fewer than `n_clusters` only if nodes coincide."""
-    z, rng = z.astype(float), np.random.default_rng(random_state)  # k-means++ is quicker in float64
+    rng = np.random.default_rng(random_state)
     picked = np.sort(rng.permutation(len(z))[: max(anchors, 10 * n_clusters)])
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model = KMeans(n_clusters, n_init=n_init, random_state=rng.integers(2**31))
-        model.fit(z[picked], sample_weight=None if sizes is None else sizes[picked])
-    return np.unique(model.predict(z), return_inverse=True)[1]
+        sample = z[picked].astype(float)  # k-means++ is quicker in float64
+        model.fit(sample, sample_weight=None if sizes is None else sizes[picked])
+    nearest = np.concatenate([model.predict(z[some].astype(float)) for some in batches(len(z), 2**13)])
+    return np.unique(nearest, return_inverse=True)[1]
 
 # %% ../../nbs/library/clustering/node_clusters.ipynb #2292e9a5
 def _totals(clusters: np.ndarray, values: Any) -> Any:

@@ -57,7 +57,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 # %% ../../nbs/library/clustering/s2escc.ipynb #3d81b4c6
 MAX_NODES = 100_000  # by default, superpixels grow so that a very large scene has about this many
 MAX_CLUSTERS = 1000
-MAX_PIXELS = 50_000_000
+MAX_PIXELS = 100_000_000
 
 
 def _check_scene(scene: Scene, n_clusters: int, n_views: int) -> None:

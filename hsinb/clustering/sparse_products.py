@@ -25,14 +25,19 @@ def sparse_tensor(matrix: sparse.csr_array, device: torch.device | None = None) 
         return torch.sparse_csr_tensor(starts, columns, values, matrix.shape, device=device, check_invariants=False)
 
 
+def _product(matrix: Tensor, x: Tensor) -> Tensor:
+    """`matrix @ x`, without the second array of that size which `@` makes."""
+    return x.new_zeros(len(matrix), x.shape[1]).addmm_(matrix, x)
+
+
 class SymmetricProduct(torch.autograd.Function):
     """`matrix @ x` for a fixed symmetric sparse matrix. Its gradient is the same product, with no transposing."""
 
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, x: Tensor) -> Tensor:
         ctx.matrix = matrix
-        return matrix @ x
+        return _product(matrix, x)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor]:
-        return None, ctx.matrix @ gradient
+        return None, _product(ctx.matrix, gradient)

@@ -231,10 +231,7 @@ class Scene:
         """A scene of `func(spectrum)` at each valid pixel. If this scene is on disk, it is computed as it is read."""
         n_bands = func(self.sample(1)).shape[1]
 
-        def read(rows: slice, cols: slice) -> np.ndarray:
-            parts = list(strips((rows.stop - rows.start, cols.stop - cols.start, self.n_bands)))
-            if len(parts) > 1:  # few new bands may come from many
-                return np.concatenate([read(slice(rows.start + p.start, rows.start + p.stop), cols) for p in parts])
+        def of_strip(rows: slice, cols: slice) -> np.ndarray:
             valid, values = self.valid[rows, cols], self.cube[rows, cols]
             if valid.all():
                 return func(values.reshape(-1, self.n_bands)).reshape(*valid.shape, n_bands)
@@ -242,6 +239,11 @@ class Scene:
             if valid.any():
                 out[valid] = func(values[valid])
             return out
+
+        def read(rows: slice, cols: slice) -> np.ndarray:
+            parts = strips((rows.stop - rows.start, cols.stop - cols.start, self.n_bands))  # by the bands that are read
+            found = [of_strip(slice(rows.start + part.start, rows.start + part.stop), cols) for part in parts]
+            return found[0] if len(found) == 1 else np.concatenate(found)
 
         cube = LazyCube((*self.shape[:2], n_bands), read)
         mapped = self.with_cube(cube if isinstance(self.cube, LazyCube) else np.asarray(cube), wavelengths)

@@ -53,7 +53,9 @@ def test_merging_equals_recomputing_every_pair(seed, n_clusters, embedded):
     while len(set(plain)) > n_clusters:
         i, j = min(combinations(set(plain), 2), key=cost)
         plain[plain == j] = i
-    merged = merge_clusters(np.arange(9), n_clusters, moments[:, *np.triu_indices(moments.shape[1])], sparse.csr_array(edges), z)
+    merged = merge_clusters(
+        np.arange(9), n_clusters, moments[:, *np.triu_indices(moments.shape[1])], sparse.csr_array(edges), z
+    )
     assert adjusted_rand_score(plain, merged) == 1
 
 

@@ -7,7 +7,9 @@ from sklearn.neighbors import kneighbors_graph
 
 from hsinb.clustering.graphs import adjacency_matrix, band_views, cosine_weights, enhance, nearest_pairs
 from hsinb.clustering.improvements import heat_weights
-from hsinb.clustering.scene_graph import from_triangles, enhance_views, superpixel_graph
+from hsinb.clustering.scene_graph import enhance_views, from_triangles, superpixel_graph
+from hsinb.core.cubes import LazyCube
+from hsinb.perception.spikes import despike
 
 seeds = st.integers(0, 10**6)
 
@@ -71,3 +73,15 @@ def test_heat_weights_cut_the_edges_between_fields(fields):
     edges = enhance_views(graph)[1].tocoo()
     across = field[edges.row] != field[edges.col]
     assert edges.data[across].max() < 0.01 * np.median(edges.data[~across])
+
+
+def test_a_graph_that_is_built_by_tile_is_that_of_the_whole_scene(pines, monkeypatch):
+    cube = pines[0].cube[:100, :110, ::8].copy()
+    cube[30:45, 20:70], cube[60, 60] = np.nan, 1e6
+    whole = superpixel_graph(despike(cube))
+    monkeypatch.setattr("hsinb.perception.windows.SMALL_SIDE", 40)
+    tiled = superpixel_graph(despike(cube))
+    assert isinstance(tiled.components.cube, LazyCube) and not isinstance(whole.components.cube, LazyCube)
+    assert np.array_equal(tiled.segments, whole.segments)
+    for ours, plain in zip([*tiled.views, tiled.moments], [*whole.views, whole.moments]):
+        assert np.abs(ours - plain).max() < 0.002 * np.abs(plain).max()

@@ -354,5 +354,5 @@ def test_the_commands_choose_name_tabulate_save_and_predict(fields, tmp_path, mo
 
 
 def test_a_scene_past_the_limit_is_refused_unread():
-    with pytest.raises(ValueError, match="at most 50,000,000 pixels"):
-        S2ESCC(2).fit(LazyCube((8000, 8000, 10), lambda *_: pytest.fail("the scene was read")))
+    with pytest.raises(ValueError, match="at most 100,000,000 pixels"):
+        S2ESCC(2).fit(LazyCube((10_001, 10_000, 10), lambda *_: pytest.fail("the scene was read")))

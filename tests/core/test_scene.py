@@ -108,3 +108,11 @@ def test_a_lazy_window_holds_what_a_loaded_one_does(cube):
 
 def test_a_coordinate_system_can_be_given_as_text():
     assert Scene(np.ones((2, 2, 3)), crs="EPSG:32633").crs.to_epsg() == 32633
+
+
+def test_a_few_features_of_many_bands_are_computed_a_strip_at_a_time(monkeypatch):
+    cube, sizes = np.random.default_rng(0).random((30, 10, 40), np.float32), []
+    scene = Scene(LazyCube(cube.shape, lambda rows, cols: cube[rows, cols]))
+    monkeypatch.setattr("hsinb.core.cubes.STRIP_VALUES", 2000)
+    first = scene.map_spectra(lambda spectra: sizes.append(spectra.size) or spectra[:, :2], finite=True)
+    assert np.array_equal(first.cube[3:, 1:], cube[3:, 1:, :2]) and max(sizes) <= 2000
