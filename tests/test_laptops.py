@@ -13,6 +13,7 @@ import ipywidgets
 import numpy as np
 import pytest
 from IPython.core.formatters import DisplayFormatter
+from threadpoolctl import ThreadpoolController
 
 import hsinb
 import run
@@ -75,7 +76,7 @@ def test_a_map_that_is_open_in_a_gis_is_kept_elsewhere_and_the_rest_is_done(job,
 
 
 def test_batches_share_the_cores_where_blas_cannot_be_asked_as_on_apple_silicon(monkeypatch):
-    monkeypatch.setattr(threads, "_blas", lambda: threads.ThreadpoolController().select(user_api="none"))
+    monkeypatch.setattr(threads, "_blas", lambda: ThreadpoolController().select(user_api="none"))
     monkeypatch.setattr("joblib.cpu_count", lambda: 4)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     all_at_once = Barrier(4, timeout=10)

@@ -63,7 +63,8 @@ def class_probabilities(classifier: Any, classes: np.ndarray, X: np.ndarray) -> 
     """(samples, classes) probabilities, highest for the predicted class. They are 0 and 1 if it gives no scores."""
     last, X = _opened(classifier, X)
     best = np.searchsorted(classes, np.ravel(last.predict(X)))
-    if hasattr(last, "predict_proba"):
+    # An older scikit-learn takes "deprecated", in an SVM that a newer one saved, for True.
+    if hasattr(last, "predict_proba") and getattr(last, "probability", None) != "deprecated":
         found = last.predict_proba(X)
     elif hasattr(last, "class_scores"):
         found = last._probabilities(last.class_scores(X))

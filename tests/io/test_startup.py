@@ -13,6 +13,7 @@ print(*sys.modules)
 """
 NEVER = {"pandas", "scipy.stats", "matplotlib", "rasterio", "h5py", "skops", "torch._dynamo", "torch_geometric"}
 NEVER |= {"charset_normalizer", "numpy.f2py"}
+pytest.importorskip("sklearn", "1.9", reason="the imports of older releases differ: 1.6 loads pandas itself")
 
 
 def python(code, *args, cwd=None):

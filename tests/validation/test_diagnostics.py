@@ -95,7 +95,7 @@ def test_the_block_interval_covers_the_truth_and_the_pixel_interval_does_not():
 def test_the_block_interval_agrees_with_scipy_and_needs_several_blocks():
     right, test = np.random.default_rng(0).random((40, 40)) < np.linspace(0, 1, 40), np.ones((40, 40), int)
     means = right.reshape(8, 5, 8, 5).mean(axis=(1, 3)).ravel()
-    expected = stats.bootstrap((means,), np.mean, method="percentile", rng=0).confidence_interval
+    expected = stats.bootstrap((means,), np.mean, method="percentile", random_state=0).confidence_interval
     found = block_bootstrap(2 - right, test, block=5)
     assert np.allclose((found.low, found.high), expected, atol=0.005) and found.value == right.mean()
     assert np.isnan(block_bootstrap(2 - right, test, block=20).low)
