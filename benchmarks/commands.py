@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 import hsinb
 from benchmarks.scenes import mosaic
 from benchmarks.timing import Race, run_races
@@ -64,6 +66,10 @@ def main(sides: list[int]) -> None:
                 Path(folder, "train.hdr"), hsinb.random_split(labels, per_class=per_class, random_state=1).train
             )
             run_races(races(Path(folder)), f"{side} x {side} x {n_bands}", budget=6)
+            if side > 145:
+                corner = labels.only((np.indices(labels.shape) < 145).all(axis=0))
+                hsinb.write_map(Path(folder, "train.hdr"), hsinb.random_split(corner, 0.1, random_state=1).train)
+                run_races([race for race in races(Path(folder)) if race[0] == "`classify`"], "labels in one corner", 6)
 
 
 if __name__ == "__main__":

@@ -59,12 +59,12 @@ def main(*argv: str) -> None:
     parser.add_argument("--type", choices=TYPES, default="float32")
     parser.add_argument("--points", action="store_true", help="scatter the labels")
     parser.add_argument("--model", default="AutoClassifier")
-    parser.add_argument("--folds", type=int, default=5)
+    parser.add_argument("--no-score", action="store_true")
     args = parser.parse_args(argv)
     with TemporaryDirectory() as name, ProcessPoolExecutor(1) as writer:
         folder = Path(name)
         writer.submit(write_inputs, folder, args).result()  # a child inherits this process's peak
-        options = f"--model {args.model} --folds {args.folds} --save-model m.hsinb"
+        options = f"--model {args.model} --save-model m.hsinb" + (" --no-score" if args.no_score else "")
         measure(folder, f"classify line.hdr --labels labels.tif -o first.tif {options}")
         measure(folder, "predict m.hsinb line.hdr -o second.tif")
         same = np.array_equal(hsinb.read_labels(folder / "first.tif"), hsinb.read_labels(folder / "second.tif"))
