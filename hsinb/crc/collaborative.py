@@ -53,16 +53,14 @@ class SquaredNorms:
     @cached_property
     def _bands(self) -> list[tuple[slice, int]]:
         """Runs of rows, each with the number of leading columns in which it is all zero."""
-        edges = np.linspace(0, len(self.rows), 5 + self.rows.shape[1] // 50).astype(int)
+        edges = np.linspace(0, len(self.rows), 1 + np.clip(len(self.rows) // 64, 4, 12)).astype(int)
         return [(slice(a, b), int(self.rows[a:b].any(axis=0).argmax())) for a, b in zip(edges, edges[1:])]
 
     def __call__(self, Y: np.ndarray) -> np.ndarray:
         Y = Y.astype(np.float32, copy=False)
-        products = np.empty((len(self.rows), len(Y)), np.float32)
-        for run, skip in self._bands:
-            np.matmul(self.rows[run, skip:], Y[:, skip:].T, out=products[run])
         squares = self.identity[:, None] * np.einsum("ij,ij->i", Y, Y)
-        _add_squares(products, self.signs, squares)
+        for run, skip in self._bands:  # each run's products are squared while they are still in the processor's cache
+            _add_squares(self.rows[run, skip:] @ Y[:, skip:].T, self.signs[run], squares)
         return np.maximum(squares, 0, out=squares).T
 
 

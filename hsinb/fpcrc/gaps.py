@@ -13,6 +13,10 @@ def position_gaps(positions: np.ndarray, atom_positions: np.ndarray, c: float) -
     """The (pixels, atoms) values of `|row gap|^c + |column gap|^c`, over the largest one for each pixel."""
     span = np.float32(max(np.ptp(np.vstack([positions, atom_positions])), 1))  # dividing first avoids overflow
     pixels, atoms = positions.astype(np.float32), atom_positions.astype(np.float32)
-    down, across = (np.abs(pixels[:, [axis]] - atoms[:, axis]) / span for axis in (0, 1))
-    gaps = down ** np.float32(c) + across ** np.float32(c)
+
+    def powers(axis: int) -> np.ndarray:
+        lines, line_of_pixel = np.unique(pixels[:, axis], return_inverse=True)  # many pixels share a row or a column
+        return ((np.abs(lines[:, None] - atoms[:, axis]) / span) ** np.float32(c))[line_of_pixel]
+
+    gaps = powers(0) + powers(1)
     return gaps / np.maximum(gaps.max(axis=1, keepdims=True), np.finfo(np.float32).tiny)

@@ -8,8 +8,34 @@ __all__ = ['PenalisedSolver']
 # %% ../../nbs/library/fpcrc/solver.ipynb #fc88f4be
 import numpy as np
 
+from ..core.compiled import compiled
 from ..crc.dictionary import conjugate_gradients
 from .penalties import solve_each
+
+# %% ../../nbs/library/fpcrc/solver.ipynb #75c791d5
+@compiled(fastmath={"contract"}, error_model="numpy")
+def _inverse_blocks(entries: np.ndarray, entry: np.ndarray) -> np.ndarray:
+    """Each pixel's block, inverted by Gauss-Jordan elimination. It is positive definite, so no rows are swapped."""
+    k = len(entry)
+    inverses, M, pivot_row = np.empty((len(entries), k, k), np.float32), np.empty((k, k)), np.empty(k)
+    for pixel in range(len(entries)):
+        for i in range(k):
+            for j in range(k):
+                M[i, j] = entries[pixel, entry[i, j]]
+            M[i, i] = 1 + M[i, i] * (1 + 2e-6)  # the excess keeps it positive definite under rounding
+        for p in range(k):
+            scale, M[p, p] = 1 / M[p, p], 1
+            for j in range(k):
+                pivot_row[j], M[p, j] = scale * M[p, j], 0
+            M[p, p] = -1  # so that the loop below leaves `pivot_row` in row p
+            for i in range(k):
+                factor, M[i, p] = M[i, p], 0
+                for j in range(k):
+                    M[i, j] -= factor * pivot_row[j]
+        for i in range(k):
+            for j in range(k):
+                inverses[pixel, i, j] = M[i, j]
+    return inverses
 
 # %% ../../nbs/library/fpcrc/solver.ipynb #b748c6cb
 class PenalisedSolver:
@@ -41,7 +67,7 @@ class PenalisedSolver:
         is_atom = free & (np.square(Y - self.atoms[least]).sum(axis=1) <= self.floor)
         codes[is_atom, least[is_atom]] = 1
         if len(rest := np.flatnonzero(~is_atom)):
-            W = np.maximum(penalties[rest], self.floor, dtype=np.float32)
+            W = np.maximum(penalties[rest] if is_atom.any() else penalties, self.floor, dtype=np.float32)
             with np.errstate(all="ignore"):  # a pixel that overflows does not converge, and is solved again below
                 found, converged = self._iterate((Y[rest] @ self.basis).astype(np.float32), 1 / W, tol)
             found[~converged] = solve_each(Y[rest[~converged]], self.atoms, W[~converged].astype(float))
@@ -50,10 +76,8 @@ class PenalisedSolver:
 
     def _iterate(self, b: np.ndarray, V: np.ndarray, tol: float) -> tuple[np.ndarray, np.ndarray]:
         k, entries = self.k, V @ self.products
-        block, diagonal = entries[:, self.entry], 1 + entries[:, k * (k + 1) // 2 :]
-        on = np.arange(k)
-        block[:, on, on] = 1 + block[:, on, on] * (1 + 2e-6)  # the excess keeps it positive definite under rounding
-        return conjugate_gradients(self._apply, self._precondition, b, (V, np.linalg.inv(block), diagonal), tol, 80)
+        inverse, diagonal = _inverse_blocks(entries, self.entry), 1 + entries[:, k * (k + 1) // 2 :]
+        return conjugate_gradients(self._apply, self._precondition, b, (V, inverse, diagonal), tol, 80)
 
     def _apply(self, p: np.ndarray, V: np.ndarray, *_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         code = p @ self.rotated.T

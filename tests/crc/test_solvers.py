@@ -18,7 +18,7 @@ from hsinb.crc.ridge import projection, ridge_penalty
 from hsinb.crc.sparse import matching_pursuit
 from hsinb.crc.tuning import leave_one_out
 from hsinb.fpcrc.features import coupled_projections
-from hsinb.fpcrc.solver import PenalisedSolver
+from hsinb.fpcrc.solver import PenalisedSolver, _inverse_blocks
 from hsinb.perception.pixel_graph import smooth_on_graph
 
 seeds, sizes = st.integers(0, 10_000), st.integers(1, 60)
@@ -146,3 +146,12 @@ def test_crc_screens_real_spectra_and_keeps_its_map_after_a_refit(pines):
         model.fit(scene.spectra(train), train[train > 0])
         assert (model.predict(X) == model.classes_[model.class_scores(X).argmax(axis=1)]).mean() > 0.9999
         assert (model._screen(unit_length(X)) >= 0).mean() > 0.9
+
+
+@pytest.mark.parametrize("block", [1, 5, 12])
+def test_the_preconditioner_inverts_the_leading_block(block):
+    rng = np.random.default_rng(block)
+    solver, V = PenalisedSolver(rng.random((40, 12)), block), rng.uniform(0.1, 100, (3, 40)).astype(np.float32)
+    A = solver.rotated[:, :block].astype(float)
+    plain = np.linalg.inv(np.einsum("pn,ni,nj->pij", V, A, A) + np.eye(block))
+    assert np.allclose(_inverse_blocks(V @ solver.products, solver.entry), plain, rtol=1e-3, atol=1e-7)
