@@ -747,6 +747,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'hsinb.core.novelty.Familiar.fit': ('library/core/novelty.html#familiar.fit', 'hsinb/core/novelty.py'),
                                     'hsinb.core.novelty.Familiar.novelty': ( 'library/core/novelty.html#familiar.novelty',
                                                                              'hsinb/core/novelty.py'),
+                                    'hsinb.core.novelty._from_each_class': ( 'library/core/novelty.html#_from_each_class',
+                                                                             'hsinb/core/novelty.py'),
                                     'hsinb.core.novelty.window_mean': ('library/core/novelty.html#window_mean', 'hsinb/core/novelty.py'),
                                     'hsinb.core.novelty.with_unknown': ('library/core/novelty.html#with_unknown', 'hsinb/core/novelty.py')},
             'hsinb.core.outliers': { 'hsinb.core.outliers.inliers': ('library/core/outliers.html#inliers', 'hsinb/core/outliers.py'),

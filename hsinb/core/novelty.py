@@ -28,6 +28,13 @@ def window_mean(scene: Scene, rows: np.ndarray, cols: np.ndarray, radius: int) -
     return found.reshape(*valid.shape, -1).mean(axis=0)
 
 # %% ../../nbs/library/core/novelty.ipynb #eb650c1a
+def _from_each_class(y: np.ndarray, limit: int) -> np.ndarray:
+    """Evenly spaced indices into `y`, with an equal part of the `limit` for each class."""
+    share = max(limit // (y.max() + 1), 2)
+    members = np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1])
+    return np.concatenate([each[np.linspace(0, len(each) - 1, min(share, len(each)), dtype=int)] for each in members])
+
+
 @dataclass
 class Familiar:
     """What a model keeps of its training pixels in order to tell how novel another pixel is."""
@@ -41,24 +48,23 @@ class Familiar:
     @classmethod
     def fit(cls, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray, radius: int) -> Self:
         """Keep an equal number of the listed pixels from each class `y`, evenly spaced, and without the wild ones."""
-        share = max(500 // (y.max() + 1), 2)
-        members = np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1])
-        kept = np.concatenate(
-            [each[np.linspace(0, len(each) - 1, min(share, len(each)), dtype=int)] for each in members]
-        )
-        smooth, own = (window_mean(scene, rows[kept], cols[kept], r).astype(float) for r in (radius, 0))
-        usual = inliers(smooth) & inliers(own)
-        mean = smooth[usual].mean(axis=0)
-        centred, noise = smooth[usual] - mean, (own - smooth)[usual]
+        kept = _from_each_class(y, 1500)
+        smooth, own = (window_mean(scene, rows[kept], cols[kept], r) for r in (radius, 0))
+        usual = np.flatnonzero(inliers(smooth) & inliers(own))
+        few = usual[_from_each_class(y[kept][usual], 500)]  # enough to find the components and the spacing
+        mean = smooth[few].mean(axis=0, dtype=float)
+        centred, noise = smooth[few] - mean, own[few].astype(float) - smooth[few]
         sd = np.sqrt(np.mean(noise**2 + 1e-4 * centred**2, axis=0))
         sd[sd <= 1e-6 * np.abs(mean)] = np.inf
-        axes = randomized_svd(centred / sd, 20, n_iter=2, random_state=0)[2].T / sd[:, None]
-        covariance = (noise @ axes).T @ (noise @ axes) / len(noise) + 0.3 * np.eye(axes.shape[1])
+        axes = randomized_svd(centred / sd, 26, n_iter=2, random_state=0)[2].T / sd[:, None]
+        covariance = (noise @ axes).T @ (noise @ axes) / len(noise) + 0.1 * np.eye(axes.shape[1])
         matrix = axes @ np.linalg.inv(np.linalg.cholesky(covariance)).T
-        points = centred @ matrix
-        rank = min(8, max(len(points) // (y.max() + 1) // 2, 1))
-        spacing = np.partition(euclidean_distances(points), rank, axis=1)[:, rank] + 0.1
-        scales = np.sqrt(spacing * np.median(spacing))
+        points = (smooth[usual] - mean) @ matrix
+        rank = min(8, max(len(few) // (y.max() + 1) // 2, 1))
+        spacing = (
+            np.sqrt(np.partition(euclidean_distances(points, centred @ matrix, squared=True), rank)[:, rank]) + 0.1
+        )
+        scales = spacing**0.3 * np.median(spacing) ** 0.7
         return cls(radius, *(a.astype(np.float32) for a in (mean, matrix, points, scales)))
 
     def novelty(self, tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
