@@ -608,6 +608,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                             'hsinb/core/estimator.py'),
                                       'hsinb.core.estimator.SceneClassifier._located': ( 'library/core/estimator.html#sceneclassifier._located',
                                                                                          'hsinb/core/estimator.py'),
+                                      'hsinb.core.estimator.SceneClassifier._mnf': ( 'library/core/estimator.html#sceneclassifier._mnf',
+                                                                                     'hsinb/core/estimator.py'),
                                       'hsinb.core.estimator.SceneClassifier._novelty': ( 'library/core/estimator.html#sceneclassifier._novelty',
                                                                                          'hsinb/core/estimator.py'),
                                       'hsinb.core.estimator.SceneClassifier._prepare': ( 'library/core/estimator.html#sceneclassifier._prepare',

@@ -290,6 +290,10 @@ class AutoClassifier(SceneClassifier):
         voting = len([name for name in self.dual_coef_ if self.members_[name].vote])
         return (1 + voting) * len(self.classes_) + 20 if voting else FEATURE_DEPTH + 3 * len(self.classes_)
 
+    @property
+    def _mnf(self) -> np.ndarray:
+        return self.extractor_.components["sharp"].components_
+
     @cached_property
     def _tree(self) -> KDTree:
         return KDTree(self.positions_)

@@ -101,6 +101,11 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         """If not 0, `_scores` reads its tile by parts, and holds about this many values for each of its pixels."""
         return 0
 
+    @property
+    def _mnf(self) -> np.ndarray | None:
+        """The scene's MNF components, if `_fit` has found them, for `novelty` to use."""
+        return None
+
     def _fit(self, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray) -> None:
         """Learn from the pixels at `rows, cols`, whose classes are `classes_[y]`."""
         raise NotImplementedError
@@ -157,9 +162,9 @@ class SceneClassifier(ClassifierMixin, BaseEstimator):
         self.band_mean_, self.band_sd_ = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
         self.sample_ = sample[:: -(-len(sample) // 250)].copy()
         is_table = any(_is_line(scene) or is_folded_table(scene, ids) for scene, ids in given)
-        with one_thread():
-            self.familiar_ = Familiar.fit(scene, rows, cols, y, radius=0 if is_table else 1)
         self._fit(scene, rows, cols, y)
+        with one_thread():
+            self.familiar_ = Familiar.fit(scene, rows, cols, y, *((0, None) if is_table else (1, self._mnf)))
         crowded = len(pairs) > 1 and self.halo >= gap
         if crowded or (self.halo > halo and is_table):
             self.__dict__ = self.__getstate__()

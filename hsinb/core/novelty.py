@@ -43,11 +43,13 @@ class Familiar:
     mean: np.ndarray
     matrix: np.ndarray  # (bands, components)
     points: np.ndarray  # (pixels, components)
-    scales: np.ndarray  # The unit of the distance to each of `points`
+    scales: np.ndarray | float = 1  # The unit of the distance to each of `points`
 
     @classmethod
-    def fit(cls, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray, radius: int) -> Self:
-        """Keep an equal number of the listed pixels from each class `y`, evenly spaced, and without the wild ones."""
+    def fit(
+        cls, scene: Scene, rows: np.ndarray, cols: np.ndarray, y: np.ndarray, radius: int, mnf: np.ndarray | None = None
+    ) -> Self:
+        """Keep the listed pixels of the classes `y`, without wild ones. `mnf` is the scene's (components, bands)."""
         kept = _from_each_class(y, 1500)
         smooth, own = (window_mean(scene, rows[kept], cols[kept], r) for r in (radius, 0))
         usual = np.flatnonzero(inliers(smooth) & inliers(own))
@@ -59,13 +61,16 @@ class Familiar:
         axes = randomized_svd(centred / sd, 26, n_iter=2, random_state=0)[2].T / sd[:, None]
         covariance = (noise @ axes).T @ (noise @ axes) / len(noise) + 0.1 * np.eye(axes.shape[1])
         matrix = axes @ np.linalg.inv(np.linalg.cholesky(covariance)).T
-        points = (smooth[usual] - mean) @ matrix
         rank = min(8, max(len(few) // (y.max() + 1) // 2, 1))
-        spacing = (
-            np.sqrt(np.partition(euclidean_distances(points, centred @ matrix, squared=True), rank)[:, rank]) + 0.1
-        )
-        scales = spacing**0.3 * np.median(spacing) ** 0.7
-        return cls(radius, *(a.astype(np.float32) for a in (mean, matrix, points, scales)))
+
+        def spacing(matrix: np.ndarray) -> float:
+            squares = np.partition(euclidean_distances(centred @ matrix, squared=True), rank)[:, rank]
+            return float(np.sqrt(np.median(squares))) + 0.1
+
+        if mnf is not None:
+            matrix = np.hstack([matrix, 2 * spacing(matrix) / spacing(mnf.T) * mnf.T])
+        matrix /= spacing(matrix)
+        return cls(radius, *(a.astype(np.float32) for a in (mean, matrix, (smooth[usual] - mean) @ matrix)))
 
     def novelty(self, tile: Scene, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """The novelty of the listed pixels of a tile that has a halo of `radius`."""
