@@ -15,7 +15,6 @@ from typing import Self
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from .diffusion import Diffusion, median_step
 from ..core.compiled import compiled
 from ..core.cubes import strips
 from ..core.outliers import without_outliers
@@ -23,6 +22,7 @@ from ..core.scene import Scene, SceneLike, as_scene
 from ..core.threads import batches, in_batches, on_cores, one_thread
 from ..core.tiles import gather
 from ..perception.components import Components, project
+from ..perception.diffusion import Diffusion, median_step
 from ..perception.pixel_graph import DOWN, RIGHT, edge_steps
 
 # %% ../../nbs/library/auto/features.ipynb #67daecf6

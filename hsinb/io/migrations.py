@@ -72,6 +72,7 @@ RENAMED: dict[str, dict[str, str]] = {
         **dict.fromkeys(("interleave", "n_components", "symmetric", "adjacency", "widths", "fusion"), ""),
         **dict.fromkeys(("branch_difference", "threshold", "margin", "hardest", "mining", "anchors"), ""),
     },
+    "SpectralViT": {"edge": ""},
 }
 ADDED: dict[str, State] = {
     "AutoClassifier": {"members_": _members_of_format_2, "likeness_": None, "alike_": None, "discriminant_": None}
@@ -80,11 +81,11 @@ ADDED: dict[str, State] = {
     "Discriminant": {"axes": None, "logistic": None},
     "FeatureExtractor": {"guides": _guides_of_format_2, "power": -0.25},
     "ImageNetViT": {"steps": 130},
-    "Inputs": {"limit": float("inf")},
+    "Inputs": {"limit": float("inf"), "diffusion": None},
     "Likeness": {"tolerance": 0},
     "Member": {"tolerance": 0},
     "S2ESCC": {"target": "graph"},
-    "SpectralViT": {"pooled_nm_": _pooled_nm_of_format_2, "serial": False, "steps": 250},
+    "SpectralViT": {"pooled_nm_": _pooled_nm_of_format_2, "serial": False, "steps": 250, "strictness": 4.2},
 }
 
 

@@ -6,8 +6,9 @@
 __all__ = ['LIMIT', 'Inputs', 'band_inputs', 'component_inputs']
 
 # %% ../../nbs/library/networks/inputs.ipynb #3bc2940b
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,9 @@ from numpy.typing import ArrayLike
 from ..core.outliers import without_outliers
 from ..core.scene import Scene
 from ..core.threads import in_batches
-from ..perception.components import Components
+from ..perception.components import Components, neighbour_pairs
+from ..perception.diffusion import Diffusion, median_step
+from ..perception.pixel_graph import DOWN, RIGHT, edge_steps
 from ..perception.smoothing import edge_preserving, smoothing_reach
 
 # %% ../../nbs/library/networks/inputs.ipynb #a8ea37eb
@@ -30,8 +33,9 @@ class Inputs:
     matrix: np.ndarray  # (inputs, bands)
     whole_scene: bool = False  # Whether the map was fitted on unlabelled pixels
     scales: tuple[float, ...] = ()  # The width, in pixels, of each smoothed copy
-    guide: np.ndarray | None = None  # Factors for the leading inputs, such that a step of 1 in them is an edge
+    guide: np.ndarray | None = None  # Factors for the leading inputs, which give the steps between pixels their unit
     limit: float = np.inf  # A pixel whose inputs have a larger root mean square is scaled down to this
+    diffusion: Diffusion | None = None  # Makes the copies. Early model files have none, and use `edge_preserving`
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -63,9 +67,24 @@ class Inputs:
         for scale in self.scales:  # a narrow filter needs little of the tile's halo
             far = smoothing_reach(scale)
             down, across = (slice(max(place.min() - far, 0), place.max() + far + 1) for place in (rows, cols))
-            smoothed = edge_preserving(image.window(down, across), scale, 1.0, guide.window(down, across), passes=3)
-            copies.append(smoothed.at(rows - down.start, cols - across.start))
+            smoothed = self._smoothed(image.window(down, across), guide.window(down, across), scale)
+            copies.append(smoothed[rows - down.start, cols - across.start])
         return np.hstack(copies)
+
+    def _smoothed(self, image: Scene, guide: Scene, scale: float) -> np.ndarray:
+        if self.diffusion is None:
+            return edge_preserving(image, scale, 1.0, guide, passes=3).filled()
+        steps = np.stack([edge_steps(guide.filled(), image.valid, offset) for offset in (RIGHT, DOWN)])
+        return self.diffusion.smoother(steps)(image.filled().copy(), scale)
+
+    def with_context(self, scene: Scene, scales: Sequence[float], strictness: float, n_guides: int | None) -> Self:
+        """These inputs and their copies, diffused up to the edges that the first `n_guides` of them show."""
+        changes = np.subtract(*map(self.project, neighbour_pairs(scene, 2000)))[:, :n_guides]
+        noise = np.linalg.norm(changes, axis=0)
+        factors = np.divide(1, noise, out=np.zeros_like(noise), where=noise > 1e-6)
+        guide = factors / median_step([np.linalg.norm(changes * factors, axis=1)])
+        widths = tuple(map(float, scales))
+        return replace(self, whole_scene=True, scales=widths, guide=guide, diffusion=Diffusion(strictness))
 
 
 def band_inputs(spectra: np.ndarray, bands: ArrayLike | None = None) -> Inputs:

@@ -7,7 +7,7 @@ __all__ = ['PRESETS', 'SpectralViT']
 
 # %% ../../nbs/library/networks/spectral_vit.ipynb #0547eb33
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -24,12 +24,11 @@ from .classifier import Network, NetworkClassifier
 from .inputs import band_inputs, component_inputs
 from .pixels import Pixels
 from .transformer import Block, SpectralEncoder, token_table
-from .vit_layers import SpectralViTNetwork
+from .vit_layers import SpectralViTNetwork, TokenEmbedding
 from ..perception.bands import KEY_BANDS, key_bands, wavelengths_of
-from ..perception.smoothing import typical_step
 
 # %% ../../nbs/library/networks/spectral_vit.ipynb #93a0cad5
-_LARGE = {"context": (), "depth": 4, "heads": 2, "steps": 1300, "position": "wavelength"}
+_LARGE = {"context": (), "width": 32, "depth": 4, "heads": 2, "expansion": 2, "steps": 1300, "position": "wavelength"}
 _KEY_BANDS = {**_LARGE, "bands": "vegetation", "token_length": 1}
 _ALL_BANDS = {**_LARGE, "bands": "all", "token_length": 10, "token_step": 5}
 PRESETS: dict[str, dict[str, Any]] = {
@@ -46,30 +45,28 @@ PRESETS: dict[str, dict[str, Any]] = {
 class SpectralViT(NetworkClassifier):
     """A gated transformer encodes each pixel, and convolutions read the result. Choose it for fields or buildings.
 
-    By default a pixel has four tokens: its MNF components, and their edge-preserving averages at three widths. These
+    By default a pixel has four tokens: its MNF components, and their averages within fields at three widths. These
     are fitted to the whole scene, so it is transductive. On fine, mixed cover it can fall well below the SVM.
     See `preset` for the designs whose tokens are bands.
     """
 
-    bands: str | int | Sequence[float] | None = (
-        None  # Read bands, not components: "all", a `KEY_BANDS` name, nm, or a count
-    )
-    n_components: int = 32  # More MNF components keep finer detail; they are the inputs when `bands` is None
-    token_length: int = 32  # A token holds this many inputs of one copy; longer tokens are fewer, and quicker
+    bands: str | int | Sequence[float] | None = None  # Read bands: "all", a `KEY_BANDS` name, nm, or a count
+    n_components: int = 40  # More MNF components keep finer detail; they are the inputs when `bands` is None
+    token_length: int = 40  # A token holds this many inputs of one copy; longer tokens are fewer, and quicker
     token_step: int | None = None  # Tokens start this many inputs apart; below `token_length` they overlap
-    position: str = "learnt"  # Learn a vector for each token, use "wavelength" sinusoids, or one "shared" vector
-    width: int = 32  # Wider tokens can learn more, and take longer
-    depth: int = 2  # More transformer blocks can learn more; 0 leaves out the spectral path
+    position: str = "embedding"  # A token has its own "embedding", a "learnt" or "wavelength" vector, or a "shared" one
+    width: int = 48  # Wider tokens can learn more, and take longer
+    depth: int = 1  # More transformer blocks can learn more; 0 leaves out the spectral path
     heads: int = 1  # Each block attends in this many ways at once; it must divide `width`
-    expansion: int = 2  # A block's perceptron is this many times wider than its tokens
+    expansion: int = 1  # A block's perceptron is this many times wider than its tokens
     attention: bool = True  # False leaves attention out, so that tokens do not read each other
     gates: bool = True  # False leaves out the gates after the last two blocks
     multiscale: str | None = None  # A `KEY_BANDS` name: fuse means over all tokens, those bands and the red edge
     spatial: bool = True  # False leaves out the convolutional path, so that each pixel is judged alone
     serial: bool = True  # False gives the convolutions the inputs, and the transformer only the pixel's own
-    context: Sequence[float] = (4, 12, 30)  # Adds a copy smoothed over each of these widths, in pixels; () adds none
-    edge: float = 15  # A step this many times the typical one stops the smoothing
-    steps: int = 360  # Train this long on up to 1,000 pixels, and longer on more, unless `epochs` is given
+    context: Sequence[float] = (3, 15, 40)  # Adds a copy smoothed over each of these widths, in pixels; () adds none
+    strictness: float = 4.2  # Higher keeps the smoothing from crossing fainter edges
+    steps: int = 400  # Train this long on up to 1,000 pixels, and longer on more, unless `epochs` is given
     batch_size: int = 32
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -78,11 +75,11 @@ class SpectralViT(NetworkClassifier):
         **dict.fromkeys(("attention", "gates", "spatial", "serial"), ["boolean"]),
         "bands": [str, at_least(1), "array-like", None],
         "token_step": [at_least(1), None],
-        "position": [StrOptions({"learnt", "wavelength", "shared"})],
+        "position": [StrOptions({"embedding", "learnt", "wavelength", "shared"})],
         "depth": [at_least(0)],
         "multiscale": [StrOptions(set(KEY_BANDS)), None],
         "context": ["array-like"],
-        "edge": [POSITIVE],
+        "strictness": [POSITIVE],
     }
 
     @classmethod
@@ -147,21 +144,22 @@ class SpectralViT(NetworkClassifier):
         return [Block(self.width, self.heads, self.expansion, self.attention, gate) for gate in gated]
 
     def _build(self) -> Network:
-        position: Any = self.position
+        position: Any = "learnt" if self.position == "embedding" else self.position
+        table, encoder = self._table(), None
         if position == "wavelength":
             position = wavelengths_of(self.wavelengths_)[self._token_bands()].mean(axis=1)
-        encoder = (
-            SpectralEncoder(self._table(), self._blocks(), self.width, position, self._pools()) if self.depth else None
-        )
+        if self.depth:
+            encoder = SpectralEncoder(table, self._blocks(), self.width, position, self._pools())
+            if self.position == "embedding":
+                encoder.add_module("embed", TokenEmbedding(len(table), table.shape[1], self.width))
         n_inputs = (1 + len(self.inputs_.scales)) * len(self.inputs_)
         return SpectralViTNetwork(encoder, n_inputs, len(self.classes_), self.spatial, self.serial)
 
     def _start(self, network: Network, scene: Scene, spectra: np.ndarray, y: np.ndarray) -> None:
-        if (
-            self.serial and self.depth
-        ):  # all passes through this layer, and torch's default nearly loses some directions
-            embedding = network.get_parameter("encoder.embed.weight")
-            nn.init.orthogonal_(embedding, gain=2 * max(self.width / embedding.shape[1], 1) ** 0.5)
+        if self.serial and self.depth:  # all passes through this layer, and torch's default loses some directions
+            weight = network.get_parameter("encoder.embed.weight").data
+            for matrix in weight.view(-1, *weight.shape[-2:]):
+                nn.init.orthogonal_(matrix, gain=2 * max(self.width / matrix.shape[1], 1) ** 0.5)
         super()._start(network, scene, spectra, y)
 
     def _pools(self) -> np.ndarray | None:
@@ -178,17 +176,13 @@ class SpectralViT(NetworkClassifier):
     def _learn_inputs(self, scene: Scene, spectra: np.ndarray, y: np.ndarray) -> None:
         self.pooled_nm_ = [KEY_BANDS[self.multiscale], KEY_BANDS["red_edge"]] if self.multiscale else []
         if self.bands is None:
-            self.inputs_ = component_inputs(scene, self.n_components, "mnf", whiten=0.25)
+            self.inputs_ = component_inputs(scene, self.n_components, "mnf", whiten=0)
         else:
             self.bands_ = self._choose_bands(scene)
             self.inputs_ = band_inputs(spectra, self.bands_)
         if self.spatial and len(self.context):
-            leading = slice(8 if self.bands is None else None)
-            sd = self.inputs_.project(scene.sample(2000))[:, leading].std(axis=0)
-            factors = np.divide(1, sd, out=np.zeros_like(sd), where=sd > 1e-6)
-            step = typical_step(scene.map_spectra(lambda x: self.inputs_.project(x)[:, leading] * factors, finite=True))
-            guide = (factors / (self.edge * step)).astype(np.float32)
-            self.inputs_ = replace(self.inputs_, whole_scene=True, scales=tuple(map(float, self.context)), guide=guide)
+            n_guides = 10 if self.bands is None else None
+            self.inputs_ = self.inputs_.with_context(scene, self.context, self.strictness, n_guides)
 
     def _choose_bands(self, scene: Scene) -> np.ndarray:
         order = np.arange(scene.n_bands) if scene.wavelengths is None else np.argsort(scene.wavelengths, kind="stable")

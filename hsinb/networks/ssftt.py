@@ -5,20 +5,17 @@
 # %% auto #0
 __all__ = ['narrow_block', 'SSFTTNetwork', 'SSFTT']
 
-# %% ../../nbs/library/networks/ssftt.ipynb #56584b65
+# %% ../../nbs/library/networks/ssftt.ipynb #0d702b67
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..core.constraints import at_least
-from ..core.scene import Scene
-from .classifier import Network, NetworkClassifier
-from .inputs import component_inputs
+from .classifier import Network
+from .cnn_classifiers import ComponentPatches
 from .pixels import Pixels
-from ..perception.windows import half_width
 
 # %% ../../nbs/library/networks/ssftt.ipynb #4e3cff82
 def narrow_block(heads: int) -> nn.TransformerEncoderLayer:
@@ -56,7 +53,7 @@ class SSFTTNetwork(Network):
 
 # %% ../../nbs/library/networks/ssftt.ipynb #4d3c65cf
 @dataclass(kw_only=True, eq=False, repr=False)
-class SSFTT(NetworkClassifier):
+class SSFTT(ComponentPatches):
     """The tokenization transformer of Sun et al. (2022), on a shorter schedule. Choose it as a published baseline.
 
     Its principal components come from the whole scene, so it is transductive.
@@ -74,18 +71,11 @@ class SSFTT(NetworkClassifier):
     flips: bool = False
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **NetworkClassifier._parameter_constraints,
+        **ComponentPatches._parameter_constraints,
         "n_components": [at_least(3)],
         "patch": [at_least(7)],
         "tokens": [at_least(1)],
     }
-
-    @property
-    def reach(self) -> int:
-        return half_width(self.patch)
-
-    def _learn_inputs(self, scene: Scene, spectra: np.ndarray, y: np.ndarray) -> None:
-        self.inputs_ = component_inputs(scene, self.n_components)
 
     def _build(self) -> Network:
         return SSFTTNetwork(len(self.inputs_), len(self.classes_), self.patch, self.tokens)

@@ -53,6 +53,7 @@ class ImageNetViT(SpectralViT):
     pretrained: bool = True  # False gives the same network with random weights, as a control
     bands: str | int | Sequence[float] | None = "all"
     token_length: int = 10
+    position: str = "learnt"
     width: int = 768
     depth: int = 12
     heads: int = 12

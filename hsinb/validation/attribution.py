@@ -109,7 +109,7 @@ def grad_cam(
             active, gradient = torch.cat(seen), torch.cat(gradients)
             seen.clear()
             active, gradient = (active, gradient) if encoder else (active.mT, gradient.mT)  # channels last
-            active = active if classic else active - layer.bias
+            active = active if classic else active - getattr(layer, "bias", 0)
             cams.append(activation_map(active.detach().cpu().numpy(), gradient.cpu().numpy(), classic))
     return shares(np.concatenate(cams).mean(axis=0) @ to_bands)
 

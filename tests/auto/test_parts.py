@@ -14,7 +14,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
-from hsinb.auto.diffusion import Diffusion, median_step
 from hsinb.auto.discriminant import (
     average_weights,
     discriminant_weights,
@@ -36,6 +35,7 @@ from hsinb.auto.members import (
 from hsinb.auto.weighting import calibrate, member_weights
 from hsinb.core.scene import Scene
 from hsinb.crc.dictionary import thin
+from hsinb.perception.diffusion import Diffusion, median_step
 from hsinb.perception.pixel_graph import DOWN, RIGHT, edge_steps
 
 seeds, sides = st.integers(0, 10_000), st.integers(1, 9)

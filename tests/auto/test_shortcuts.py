@@ -10,13 +10,13 @@ from scipy.ndimage import gaussian_filter1d
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import hsinb
-from hsinb.auto.diffusion import Diffusion
 from hsinb.auto.features import FeatureExtractor, TileFeatures
 from hsinb.auto.labelled import LabelledFeatures
 from hsinb.auto.members import MEMBERS
 from hsinb.cli.main import main
 from hsinb.core.sharing import sharing_work
 from hsinb.crc.kernel import radial_kernel
+from hsinb.perception.diffusion import Diffusion
 from hsinb.perception.pixel_graph import DOWN, RIGHT, edge_steps
 
 seeds, sides = st.integers(0, 10_000), st.integers(2, 9)

@@ -185,7 +185,7 @@ def test_a_refit_forgets_the_old_network(fields):
         (hsinb.HybridSN(patch=24), "odd"),
         (hsinb.HybridSN(n_components=5), "13"),
         (hsinb.SpectralViT(heads=5), "multiple"),
-        (hsinb.SpectralViT(token_step=33), "token_step"),
+        (hsinb.SpectralViT(token_step=41), "token_step"),
         (hsinb.SpectralViT(position="wavelength"), "Components have no wavelength"),
         (hsinb.SpectralViT(context=8), "context"),
         (hsinb.SpectralViT(depth=0, spatial=False), "no path"),

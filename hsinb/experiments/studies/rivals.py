@@ -12,6 +12,7 @@ from ...basics.baselines import svm_baseline
 from ...basics.runs import printed_name
 from ...core.records import published_figures
 from ..lab import Lab
+from .leaderboard import RIVALS, first_draw
 from ...networks.cegcn import CEGCN
 from ...networks.spectralformer import SpectralFormer
 from ...networks.ssftt import SSFTT
@@ -23,10 +24,10 @@ def run(lab: Lab) -> None:
     models = {"SSFTT": SSFTT(epochs=epochs), "CEGCN": CEGCN(epochs=epochs), "SVM": svm_baseline()}
     slow = {"SpectralFormer": SpectralFormer(epochs=epochs, depth=lab.pick(5, 1))}
     runs = [run for run in lab.runs(slow, splits=protocols[:1]) if run.method in slow]
-    found = summarise(runs + lab.runs(models, splits=protocols))
+    runs += lab.runs(models, splits=protocols)
     published = published_figures().query("scene == 'indian_pines'")
-    published = published[published.method.isin([*models, *slow])].drop(columns="scene")
-    table = pd.merge(found, published, "left", ["protocol", "method"])
+    published = published[published.method.isin(RIVALS)].drop(columns="scene")
+    table = pd.merge(summarise(runs), published, "left", ["protocol", "method"])
     table["method"] = list(map(printed_name, table.method, table.transductive))
     lab.table(
         "scores",
@@ -34,4 +35,6 @@ def run(lab: Lab) -> None:
         "OA and AA (%) on one draw of Indian Pines, with the processor time to fit and test. Our schedules are "
         "shorter than the authors', and the published figures are from their own draws.",
     )
+    sample = first_draw([run for run in runs if run.method in RIVALS])
+    lab.table("sample", sample, "OA (%) of the same fits on the leaderboard's sample of the test pixels.")
     lab.table("published", published.reset_index(drop=True), "Published figures, with their protocols and sources.")

@@ -26,9 +26,10 @@ ABLATIONS: dict[str, dict] = {
     "Spectral-ViT": {},
     "No attention": {"attention": False},
     "No gates": {"gates": False},
+    "One embedding": {"position": "learnt"},
     "No transformer": {"depth": 0},
-    "Side by side": {"serial": False, "token_length": 8},
-    "No smoothed copies": {"context": (), "token_length": 8},
+    "Side by side": {"serial": False, "token_length": 10},
+    "No smoothed copies": {"context": (), "token_length": 10},
 }
 
 
@@ -53,7 +54,7 @@ def _scenes(lab: Lab) -> None:
 
 def _transfer(lab: Lab) -> None:
     steps = lab.pick(80, 1)
-    design = SpectralViT(bands="vegetation", token_length=3, position="wavelength", context=(), steps=steps)
+    design = SpectralViT.preset("drone", token_length=3, depth=2, augment=None, steps=steps)
     for _, source, labels in lab.scenes("salinas_a"):
         weights = clone(design).fit(source, random_split(labels, 0.2, random_state=0).train).weights_
         lab.note(transfer_source="Salinas-A, random 20%, seed 0")

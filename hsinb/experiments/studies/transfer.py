@@ -24,7 +24,7 @@ def _from_imagenet(lab: Lab) -> None:
             ("The same blocks, from scratch", False, False),
         ]
     }
-    small = SpectralViT(bands="all", token_length=50, spatial=False, serial=False, heads=2, steps=250, batch_size=128)
+    small = SpectralViT.preset("satellite", bands="all", token_length=50, depth=2, steps=250, batch_size=128)
     summary = summarise(lab.runs({**models, "Our blocks, width 32": small, "SVM": svm_baseline()}))
     caption = "OA (%) on Indian Pines from single spectra, on one random 10%: two blocks on four tokens of 50 bands."
     lab.table("imagenet", summary[["method", "oa", "cpu_seconds"]], caption)
