@@ -22,12 +22,13 @@ def _coefficients(X: np.ndarray, targets: np.ndarray, most: int) -> np.ndarray:
     """(components, bands, classes): the regression of centred targets on centred spectra with 1, 2, ... components."""
     from sklearn.cross_decomposition import PLSRegression
 
-    centred = X - X.mean(axis=0)
+    few = np.linalg.qr(np.hstack([X - X.mean(axis=0), targets - targets.mean(axis=0)]), "r")
+    centred, wanted = np.split(np.vstack([few, -few]), [X.shape[1]], axis=1)
     if not (most := min(most, np.linalg.matrix_rank(centred.T @ centred, hermitian=True))):
         return np.zeros((1, X.shape[1], targets.shape[1]))
     size = centred.std()  # scikit-learn's tolerances are absolute
     with warnings.catch_warnings(action="ignore"):  # that the targets were fitted exactly, or that two directions tie
-        pls = PLSRegression(most, scale=False).fit(centred / size, targets)
+        pls = PLSRegression(most, scale=False).fit(centred / size, wanted)
     return np.cumsum(pls.x_rotations_.T[:, :, None] * pls.y_loadings_.T[:, None], axis=0) / size
 
 

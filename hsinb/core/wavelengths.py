@@ -17,7 +17,7 @@ SAME_NM = 0.02  # band centres closer than this are one band, rounded differentl
 def _distinct(wavelengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rising centres with near twins merged, and the (centres, bands) matrix that averages the twins."""
     order = np.argsort(wavelengths, kind="stable")
-    steps = np.diff(wavelengths[order])
+    steps = np.diff(wavelengths[order]).astype(float)
     group = np.empty(len(order), int)
     group[order] = np.concatenate([[0], np.cumsum(steps > 0.25 * _usual(steps))])
     merge = (group == np.arange(group.max() + 1)[:, None]).astype(float)
@@ -26,7 +26,10 @@ def _distinct(wavelengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _usual(steps: np.ndarray) -> np.ndarray:
-    return np.array([np.median(steps[max(i - 5, 0) : i + 6]) for i in range(len(steps))])
+    """The median of each step and of the five on either side, as far as there are any."""
+    windows = np.sort(np.pad(steps, 5, constant_values=np.nan)[np.arange(len(steps))[:, None] + np.arange(11)])
+    rows, counts = np.arange(len(steps)), np.isfinite(windows).sum(axis=1)  # NaN sorts last
+    return (windows[rows, (counts - 1) // 2] + windows[rows, counts // 2]) / 2
 
 
 def covered_ranges(wavelengths: ArrayLike) -> np.ndarray:

@@ -20,7 +20,10 @@ from .envi_header import Header, format_header
 _SYSTEM_KEYS = ("projection info", "coordinate system string")
 
 
-def read_place(header: Header) -> tuple[Any, Any, list[str]]:
+def read_place(
+    header: Header,
+    crs: Any = None,  # The coordinate system, if it is known from elsewhere
+) -> tuple[Any, Any, list[str]]:
     """The coordinate system of `map info`, or None if it names none, its transform, and notes on them."""
     from rasterio import Affine
 
@@ -38,7 +41,7 @@ def read_place(header: Header) -> tuple[Any, Any, list[str]]:
     notes = [f"the grid is rotated by {angle:g} degrees"] if angle % 180 else []
     if notes and (across != down or (col, row) != (1, 1)):
         notes[0] += " about its tie point; GDAL and QGIS place such an ENVI file differently"
-    crs = _system(header, items)
+    crs = crs or _system(header, items)
     if crs and crs.is_geographic:  # the system is in degrees, whichever part of a degree the header counts in
         transform = Affine.scale(1 / {"minutes": 60, "seconds": 3600}.get(options.get("units", ""), 1)) @ transform
     return crs, transform, notes

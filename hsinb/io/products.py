@@ -34,8 +34,7 @@ def _neon(path: Path, variables: dict[str, Variable], name: str) -> Stored:
         if re.fullmatch(r"Band_Window_\d_Nanometers", key):
             stored.good &= (nm < min(limits)) | (nm > max(limits))
     grid, code = (variables[f"{group}/Metadata/Coordinate_System/{key}"].values for key in ("Map_Info", "EPSG Code"))
-    _, stored.transform, stored.notes = read_place(Header(f"map info = {{{grid}}}"))
-    stored.crs = CRS.from_epsg(int(code))
+    stored.crs, stored.transform, stored.notes = read_place(Header(f"map info = {{{grid}}}"), CRS.from_epsg(int(code)))
     return stored
 
 # %% ../../nbs/library/io/products.ipynb #9301056b

@@ -171,7 +171,9 @@ def _to_pixels(shapes: Shapes, scene: Scene) -> np.ndarray:
         raise _missed(shapely.total_bounds(shapes.geometries), shapes.crs, scene) from None
 
 # %% ../../nbs/library/io/rasterising.ipynb #74b90a09
-def _draw(parts: np.ndarray, order: np.ndarray, size: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+def _draw(
+    parts: np.ndarray, outlines: dict[int, dict], order: np.ndarray, size: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray]:
     """The flat indices of the pixels that the shapes in `order` cover, and the index of the last that covers each."""
     from rasterio import Affine
     from rasterio.features import rasterize
@@ -182,9 +184,8 @@ def _draw(parts: np.ndarray, order: np.ndarray, size: tuple[int, ...]) -> tuple[
     for strip in strips((*size, 4)):
         drawn = np.zeros((strip.stop - strip.start, size[1]), np.int32)
         if len(here := np.flatnonzero(~is_point & (bottom >= strip.start) & (top <= strip.stop))):
-            rasterize(
-                zip(parts[order[here]], (1 + here).tolist()), out=drawn, transform=Affine.translation(0, strip.start)
-            )
+            shapes = zip(map(outlines.get, order[here].tolist()), (1 + here).tolist())
+            rasterize(shapes, out=drawn, transform=Affine.translation(0, strip.start))
         inside = (rows >= strip.start) & (rows < strip.stop) & (cols < size[1])
         points = 1 + np.flatnonzero(is_point)[inside].astype(np.int32)
         np.maximum.at(drawn, (rows[inside] - strip.start, cols[inside]), points)
@@ -237,9 +238,10 @@ def draw_shapes(
         row, col = top[~near][0] - 0.5, left[~near][0] - 0.5
         raise ValueError(f"row {row:.0f}, column {col:.0f} is outside the scene of shape {size}. Both count from 0.")
     order = np.flatnonzero(near)[np.argsort(classes[near], kind="stable")]
-    (pixels, drawn), (_, under) = _draw(parts, order, size), _draw(parts, order[::-1], size)
-    ids, other = classes[drawn], classes[under]
     is_point = shapely.get_type_id(parts) == 0
+    outlines = {at: parts[at].__geo_interface__ for at in np.flatnonzero(near & ~is_point).tolist()}  # slow, so once
+    (pixels, drawn), (_, under) = (_draw(parts, outlines, each, size) for each in (order, order[::-1]))
+    ids, other = classes[drawn], classes[under]
     used = near & is_point | np.isin(np.arange(len(parts)), np.r_[drawn, under])
     if not used.all():
         notes.append(f"{(~used).sum()} of {len(parts)} shapes add no pixel, being outside the scene, tiny or covered")
