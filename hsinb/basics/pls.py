@@ -22,7 +22,7 @@ def _coefficients(X: np.ndarray, targets: np.ndarray, most: int) -> np.ndarray:
     """(components, bands, classes): the regression of centred targets on centred spectra with 1, 2, ... components."""
     from sklearn.cross_decomposition import PLSRegression
 
-    few = np.linalg.qr(np.hstack([X - X.mean(axis=0), targets - targets.mean(axis=0)]), "r")
+    few = np.asarray(np.linalg.qr(np.hstack([X - X.mean(axis=0), targets - targets.mean(axis=0)]), "r"))
     centred, wanted = np.split(np.vstack([few, -few]), [X.shape[1]], axis=1)
     if not (most := min(most, np.linalg.matrix_rank(centred.T @ centred, hermitian=True))):
         return np.zeros((1, X.shape[1], targets.shape[1]))
