@@ -85,6 +85,7 @@ ADDED: dict[str, State] = {
     "Likeness": {"tolerance": 0},
     "Member": {"tolerance": 0},
     "S2ESCC": {"target": "graph"},
+    "SpectralFormer": {"quick_start": False},
     "SpectralViT": {"pooled_nm_": _pooled_nm_of_format_2, "serial": False, "steps": 250, "strictness": 4.2},
 }
 

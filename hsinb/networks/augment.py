@@ -37,7 +37,7 @@ class Augment:
         chosen = rng.random(len(spectra)) < self.chance
         out, x = spectra.copy(), spectra[chosen]
         if self.blur:
-            x = x @ np.array([smooth_along_bands(band, wavelengths, self.blur) for band in np.eye(x.shape[1])])
+            x = smooth_along_bands(x.T, wavelengths, self.blur).T
         if self.brightness:
             x = x * rng.uniform(1 - self.brightness, 1 + self.brightness, (len(x), 1))
         if self.noise_db is not None:

@@ -32,7 +32,7 @@ _LARGE = {"context": (), "width": 32, "depth": 4, "heads": 2, "expansion": 2, "s
 _KEY_BANDS = {**_LARGE, "bands": "vegetation", "token_length": 1}
 _ALL_BANDS = {**_LARGE, "bands": "all", "token_length": 10, "token_step": 5}
 PRESETS: dict[str, dict[str, Any]] = {
-    "described": {**_KEY_BANDS, "consistency": 0.5},
+    "described": {**_KEY_BANDS, "consistency": 0.5, "steps": 2000},
     "full_band": _ALL_BANDS,
     "drone": {**_KEY_BANDS, "augment": Augment(noise_db=30)},
     "geology": {**_ALL_BANDS, "multiscale": "minerals"},

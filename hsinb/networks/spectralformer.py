@@ -53,14 +53,16 @@ class SpectralFormer(NetworkClassifier):
     patch: int = 7  # The side of the window, an odd number: 1 gives the paper's pixel-wise form
     group: int = 3  # More neighbouring bands in a token show it more of the spectrum's local shape
     depth: int = 5  # More blocks can learn more, and take longer; fusion starts at the third
+    quick_start: bool = True  # False starts from the authors' random weights, which need many more epochs
     batch_size: int = 16
-    learning_rate: float = 1e-3
+    learning_rate: float = 3e-3
     label_smoothing: float = 0
     flips: bool = False
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NetworkClassifier._parameter_constraints,
         **dict.fromkeys(("patch", "group", "depth"), [at_least(1)]),
+        "quick_start": ["boolean"],
     }
 
     @property
@@ -69,4 +71,9 @@ class SpectralFormer(NetworkClassifier):
 
     def _build(self) -> Network:
         encoder = SpectralFormerEncoder(len(self.inputs_), self.patch, self.group, self.depth)
+        if self.quick_start:
+            for vectors in encoder.position, encoder.class_token:
+                vectors.data *= 0.1
+            for weight in (fusion.get_parameter("weight") for fusion in encoder.fusions):
+                weight.data[..., 0] += torch.eye(len(weight)).repeat(1, 2) / 2
         return PatchNetwork(encoder, nn.Linear(64, len(self.classes_)))

@@ -20,13 +20,13 @@ from .scatter import band_scatter
 
 # %% ../../nbs/library/perception/weights.ipynb #db6106ab
 def smooth_along_bands(values: np.ndarray, wavelengths: ArrayLike | None, width: float) -> np.ndarray:
-    """A Gaussian average of one value a band, over `width` band spacings. Bands across a gap are far apart."""
+    """A Gaussian average of one value or row a band, over `width` band spacings. Bands across a gap are far apart."""
     if width == 0 or len(values) == 1:
         return values
     nm = np.arange(len(values)) if wavelengths is None else np.asarray(wavelengths, float)
     spacing = np.ones(len(nm)) if wavelengths is None else np.maximum(band_spacing(nm, nm), 1e-6)
     kernel = np.exp(-0.5 * ((nm[:, None] - nm) / (width * spacing[:, None])) ** 2)
-    return kernel @ values / kernel.sum(axis=1)
+    return kernel / kernel.sum(axis=1, keepdims=True) @ values
 
 # %% ../../nbs/library/perception/weights.ipynb #4565e743
 class FisherWeights(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
