@@ -53,7 +53,8 @@ def pip_install(*args: str) -> int:
     """Take each package at its locked version, or else at the newest older one that has a wheel for this machine."""
     ceilings = VENV / "ceilings.txt"
     ceilings.write_text((ROOT / "constraints.txt").read_text().replace("==", "<="))
-    options = ["--only-binary=:all:", "--upgrade", "--upgrade-strategy=eager", "-c", str(ceilings)]
+    wheels = ["--only-binary=:all:", "--no-binary=spectral"]  # spectral has no wheel, and needs no compiler
+    options = [*wheels, "--upgrade", "--upgrade-strategy=eager", "-c", str(ceilings)]
     return subprocess.call([str(PYTHON), "-m", "pip", "install", *options, *args], cwd=ROOT)
 
 

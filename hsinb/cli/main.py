@@ -105,7 +105,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         _say(
             "error",
-            "This needs PyTorch, which is not installed. For an Intel Mac, see the manual's page on installing.",
+            "This needs PyTorch, which is not installed. For an Intel Mac, see docs/install.md.",
         )
         return 1
     except MemoryError as error:

@@ -239,7 +239,7 @@ class Labeller(Explorer):
         )
 
     def _moved(self, event: Any) -> None:
-        if self._left and MouseButton.LEFT in (getattr(event, "buttons", None) or ()):  # it came back, still held
+        if self._left and MouseButton.LEFT in (event.buttons or ()):  # it came back, still held
             self._stroke, before = self._left
             if len(self._history) > before:
                 self.undo()
