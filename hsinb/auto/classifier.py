@@ -223,7 +223,7 @@ class AutoClassifier(SceneClassifier):
         rows, cols, y, spectra = rows[used][usual], cols[used][usual], y[used][usual], spectra[usual]
         self.positions_ = np.column_stack([rows, cols]) + scene.origin
         spacing = label_spacing(self.positions_)
-        self.near_radius_, self.beside_radius_ = 2 * float(np.quantile(spacing, 0.95)), 1
+        self.near_radius_, self.beside_trust_ = 2 * float(np.quantile(spacing, 0.95)), 1 / 3
         clumps = find_clumps(self.positions_, y, 2 * float(np.median(spacing)))
         self.n_clumps_ = int(clumps.max()) + 1
 
@@ -356,11 +356,11 @@ class AutoClassifier(SceneClassifier):
         asked, g = np.flatnonzero(np.isfinite(gaps) if first else []), np.zeros(len(rows), np.float32)
         if first and len(asked):
             found = self._ensemble_probabilities(first, tile, rows[asked], cols[asked], self.likeness_)
-            near, beside = (
-                np.clip(2 - gaps[asked] / radius, 0, 1) for radius in (self.near_radius_, self.beside_radius_)
-            )
+            near, beside = (np.clip(2 - gaps[asked] / radius, 0, 1) for radius in (self.near_radius_, 2))
             trust = self.likeness_.elsewhere if self.likeness_ else 0
-            g[asked] = np.maximum(near * found[:, -1], beside) if same_site else trust * found[:, -1]
+            g[asked] = (
+                np.maximum(near * found[:, -1], self.beside_trust_ * beside) if same_site else trust * found[:, -1]
+            )
         if (far := g < 1).all():
             probabilities = self._ensemble_probabilities(self.far_, tile, rows, cols, None)[:, :-1]
         else:

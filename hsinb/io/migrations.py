@@ -76,7 +76,7 @@ RENAMED: dict[str, dict[str, str]] = {
 }
 ADDED: dict[str, State] = {
     "AutoClassifier": {"members_": _members_of_format_2, "likeness_": None, "alike_": None, "discriminant_": None}
-    | {"beside_radius_": 2, "directions_": None},
+    | {"beside_trust_": 1, "directions_": None},
     "Diffusion": {"steps_per_pixel": 1000},
     "Discriminant": {"axes": None, "logistic": None},
     "FeatureExtractor": {"guides": _guides_of_format_2, "power": -0.25},

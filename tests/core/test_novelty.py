@@ -87,3 +87,15 @@ def test_the_commands_write_unknown(cube, tmp_path, monkeypatch):
         assert written.names[3] == "Unknown" and (written[21:] == 3).all() and (written[:9] == 1).all()
     with pytest.raises(ValueError, match="max_novelty"):
         hsinb.load_model("m.hsinb").predict(cube, max_novelty=np.nan)
+
+
+def test_the_default_finds_a_cover_that_differs_where_the_training_pixels_do_not_vary():
+    rng = np.random.default_rng(0)
+    spectra = 1 + rng.random((4, 200))
+    spectra[3] = spectra[1] + rng.normal(0, 0.004, 200)
+    cube = spectra[COVER] + rng.normal(0, 0.01, (30, 24, 200))
+    plain, ours = (
+        roc_auc_score(COVER.ravel() == 3, model.fit(cube, TRAIN).novelty(cube).ravel())
+        for model in (hsinb.CRC(), hsinb.AutoClassifier(["linear vote"]))
+    )
+    assert ours > max(plain + 0.1, 0.8)
