@@ -255,12 +255,14 @@ def test_a_library_from_another_instrument_gets_the_spectral_angle_and_the_scene
         assert np.array_equal(AutoClassifier().fit(foreign, ids).predict(cube), angle.fit(foreign, ids).predict(cube))
 
 
-def test_a_label_across_the_border_does_not_vouch_for_an_unlike_field():
-    rng, index = np.random.default_rng(0), np.indices((20, 40))[1] // 10
-    corn, soybean, road = 1 + rng.random((3, 10))
-    covers = np.array([corn, soybean, corn + 0.2 * (road - soybean), road])
-    cube, train = covers[index] + rng.normal(0, 0.01, (20, 40, 10)), np.where(index < 2, index + 1, 0)
-    model = AutoClassifier().fit(cube, train)
-    assert (model.predict(cube)[:, 21:30] == 1).all()
-    model.beside_trust_ = 1
-    assert (model.predict(cube)[:, 21] == 2).all()
+def test_a_label_across_the_border_gives_the_near_ensemble_a_third_of_an_unlike_field():
+    rng, index = np.random.default_rng(0), np.indices((20, 30))[1] // 10
+    corn, soybean = 1 + rng.random((2, 10))
+    cube = np.array([corn, soybean, (corn + soybean) / 2])[index] + rng.normal(0, 0.01, (20, 30, 10))
+    model = AutoClassifier(["object", "object + place", "linear vote"]).fit(cube, np.where(index < 2, index + 1, 0))
+    found = []
+    for trust in model.beside_trust_, 0, 1:
+        model.beside_trust_ = trust
+        found.append(model.predict_proba(cube)[:, 21])
+    default, far, near = found
+    assert np.allclose(default, (near + 2 * far) / 3, atol=1e-4) and np.abs(near - far).min() > 0.02
