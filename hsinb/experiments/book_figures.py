@@ -90,7 +90,7 @@ def find_figures(*numbers: str) -> list[Cell]:
         if not under(number):
             near = under(number.rpartition(".")[0]) or under(number.partition(".")[0]) or figures
             raise ValueError(
-                f"There is no figure {number}. The nearest run from {near[0].figure} to {near[-1].figure}."
+                f"There is no figure {number}. The nearest are numbered from {near[0].figure} to {near[-1].figure}."
             )
     return [cell for cell in figures if any(cell in under(number) for number in numbers)]
 
