@@ -15,6 +15,7 @@ from hsinb.crc.collaborative import CRCClassifier
 from hsinb.networks.cbam import CBAM
 from hsinb.networks.devices import seeded
 from hsinb.networks.hybridsn import HybridSNNetwork
+from hsinb.networks.inputs import band_inputs
 from hsinb.networks.int8 import Int8Linear, to_integers
 from hsinb.networks.spectral_vit import PRESETS
 from hsinb.networks.transfer import imagenet_blocks
@@ -117,11 +118,26 @@ def test_each_pixel_is_encoded_once_a_step_and_neighbours_train_the_encoder(few)
     assert counts == [35] and gradient.any(dim=1).sum() == 35  # three 5 x 5 patches cover 35 pixels
 
 
+def test_each_default_token_has_its_own_embedding(few):
+    embed, tokens = hsinb.SpectralViT(epochs=1).fit(*few).network_.encoder.embed, torch.rand(2, 4, 40)
+    plain = torch.stack([tokens[:, k] @ embed.weight[k].T for k in range(4)], dim=1)
+    assert torch.allclose(embed(tokens), plain, atol=1e-5) and not torch.allclose(embed.weight[0], embed.weight[1])
+
+
+def test_smoothed_copies_lose_the_noise_and_keep_the_border():
+    clean = np.repeat([1.0, 3.0], 12)[None, :, None] * np.ones((24, 24, 6))
+    scene = hsinb.Scene(clean + np.random.default_rng(0).normal(0, 0.2, clean.shape))
+    inputs = band_inputs(scene.spectra()).with_context(scene, [8], 4.2, None)
+    own, smoothed = np.split(inputs(scene, *np.nonzero(scene.valid)), 2, axis=1)
+    wanted = inputs.project(clean.reshape(-1, 6))
+    assert np.abs(smoothed - wanted).max() < np.abs(own - wanted).max() / 5
+
+
 def test_the_transformer_alone_learns_and_its_tokens_read_each_other(few, fields):
     model = hsinb.SpectralViT(spatial=False, bands="all", token_length=8, epochs=30).fit(*few)
     assert hsinb.evaluate(model.predict(few[0]), fields[1]).oa > 0.95
     with torch.no_grad():
-        z = torch.linspace(-1, 1, 96).view(1, 3, 32).sin()
+        z = torch.linspace(-1, 1, 3 * model.width).view(1, 3, -1).sin()
         other = torch.cat([z[:, :2], -z[:, 2:]], dim=1)
         assert not torch.allclose(*(model.network_.encoder.blocks(each)[0, 0] for each in (z, other)), atol=1e-3)
 

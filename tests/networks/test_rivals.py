@@ -54,6 +54,12 @@ def test_spectralformer_groups_neighbouring_bands_and_fuses_across_a_block():
         assert torch.equal(seen[fusion][1], seen[encoder.blocks[k + 2]][0])
 
 
+def test_spectralformer_learns_sooner_from_its_quick_start(fields, train):
+    cube = fields[0].cube[..., ::3]
+    quick, plain = (hsinb.SpectralFormer(epochs=2, quick_start=on).fit(cube, train) for on in (True, False))
+    assert quick.loss_curve_[-1] < plain.loss_curve_[-1]
+
+
 def test_the_graph_layer_is_the_dense_formula():
     layer, h, pairs = GraphLayer(3, 2).eval(), 0.1 * torch.randn(5, 3), torch.tensor([[0, 1], [1, 2], [0, 3]])
     mask, normed = torch.zeros(5, 5).index_put_(tuple(pairs.T), torch.ones(3)), layer.norm(h)

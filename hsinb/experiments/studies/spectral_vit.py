@@ -75,7 +75,7 @@ def run(lab: Lab) -> None:
 
 def figures(record: Record) -> dict[str, Figure]:
     protocols = record["ablations"].groupby("protocol", sort=False)
-    figure, axes = plt.subplots(1, len(protocols), figsize=(7.4, 2.4), sharey=True, squeeze=False)
+    figure, axes = plt.subplots(1, len(protocols), figsize=(7.4, 2.4), sharex=True, sharey=True, squeeze=False)
     for ax, (protocol, rows) in zip(axes[0], protocols):
         rows = rows[rows.method.isin(list(ABLATIONS)[1:])][::-1]
         ax.hlines(rows.method, rows.lead_low, rows.lead_high, linestyle="-")
