@@ -8,7 +8,6 @@ __all__ = ['shape_features', 'logistic_weights', 'average_weights', 'discriminan
 # %% ../../nbs/6_validation/05_auto_far.ipynb #daa21b12
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 # %% ../../nbs/6_validation/05_auto_far.ipynb #75d39a56
 def shape_features(spectra: np.ndarray) -> np.ndarray:
@@ -23,12 +22,15 @@ def logistic_weights(Z: np.ndarray, y: np.ndarray, lam: float, n_steps: int = 60
     counts, A = np.bincount(y), np.column_stack([Z, np.ones(len(Z))])
     weight, penalty = counts.mean() / counts[y], np.diag(np.r_[np.full(Z.shape[1], lam), 0])
     turn = np.linalg.inv(np.linalg.cholesky(0.02 * (A.T * weight) @ A + penalty))  # the same problem, better scaled
-    A, penalty, T = turn @ A.T, turn @ penalty @ turn.T, np.eye(len(counts))[:, y] * weight
+    A, penalty, T = turn @ A.T, turn @ penalty @ turn.T, (np.arange(len(counts))[:, None] == y) * weight
 
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         W = flat.reshape(len(counts), -1)
-        log_p, held = log_softmax(W @ A, axis=0), W @ penalty
-        return np.vdot(W, held) / 2 - np.vdot(T, log_p), (held + (weight * np.exp(log_p) - T) @ A.T).ravel()
+        logits, held = W @ A, W @ penalty
+        logits -= logits.max(axis=0)
+        total = (odds := np.exp(logits)).sum(axis=0)  # the probabilities are odds / total
+        loss = weight @ np.log(total) - np.vdot(T, logits) + np.vdot(W, held) / 2
+        return loss, ((weight / total * odds - T) @ A.T + held).ravel()
 
     start = np.zeros(len(counts) * len(A))
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": n_steps})
