@@ -81,7 +81,8 @@ class LabelledFeatures:
 
     def has(self, keys: np.ndarray) -> bool:
         """Whether `scores` can be had for all of these pixels."""
-        return all(np.isin(keys, own.keys).all() for own in (*self.ends.values(), *self.features.values()))
+        fewest = min((own.keys for own in (*self.ends.values(), *self.features.values())), key=len)
+        return bool(np.isin(keys, fewest).all())  # the others hold all of its pixels
 
     def scores(self, member: Member, keys: np.ndarray, atoms: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """A member's scores for the pixels with these keys. A vote is estimated, on the scale of `count_votes`."""
