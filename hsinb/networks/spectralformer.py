@@ -22,12 +22,13 @@ from ..perception.windows import half_width
 class SpectralFormerEncoder(nn.Module):
     """From (batch, bands, patch, patch) to the (batch, 64) class token."""
 
-    def __init__(self, n_bands: int, patch: int, group: int, depth: int) -> None:
+    def __init__(self, n_bands: int, patch: int, group: int, depth: int, quick_start: bool = False) -> None:
         super().__init__()
-        n_tokens = n_bands + 1
+        n_tokens, size, self.quick_start = n_bands + 1, 0.1 if quick_start else 1, quick_start
         self.groups = (torch.arange(n_bands)[:, None] + torch.arange(group) - group // 2) % n_bands  # wraps round
         self.embed, self.dropout, self.norm = nn.Linear(group * patch**2, 64), nn.Dropout(0.1), nn.LayerNorm(64)
-        self.class_token, self.position = nn.Parameter(torch.randn(1, 1, 64)), nn.Parameter(torch.randn(n_tokens, 64))
+        self.class_token = nn.Parameter(size * torch.randn(1, 1, 64))
+        self.position = nn.Parameter(size * torch.randn(n_tokens, 64))
         blocks = [narrow_block(4) for _ in range(depth)]
         for block in blocks:
             block.self_attn.register_parameter("in_proj_bias", None)  # queries, keys and values have no bias
@@ -40,7 +41,10 @@ class SpectralFormerEncoder(nn.Module):
         reached = []
         for k, block in enumerate(self.blocks):
             reached.append(z)
-            z = block(z if k < 2 else self.fusions[k - 2](torch.cat([z, reached[k - 2]], dim=1)))
+            if k >= 2:
+                fused = self.fusions[k - 2](torch.cat([z, reached[k - 2]], dim=1))
+                z = (z + reached[k - 2]) / 2 + fused * min(32 / z.shape[1], 1) if self.quick_start else fused
+            z = block(z)
         return self.norm(z[:, 0])
 
 # %% ../../nbs/library/networks/spectralformer.ipynb #b2e15ef2
@@ -70,10 +74,5 @@ class SpectralFormer(NetworkClassifier):
         return half_width(self.patch)
 
     def _build(self) -> Network:
-        encoder = SpectralFormerEncoder(len(self.inputs_), self.patch, self.group, self.depth)
-        if self.quick_start:
-            for vectors in encoder.position, encoder.class_token:
-                vectors.data *= 0.1
-            for weight in (fusion.get_parameter("weight") for fusion in encoder.fusions):
-                weight.data[..., 0] += torch.eye(len(weight)).repeat(1, 2) / 2
+        encoder = SpectralFormerEncoder(len(self.inputs_), self.patch, self.group, self.depth, self.quick_start)
         return PatchNetwork(encoder, nn.Linear(64, len(self.classes_)))
