@@ -57,7 +57,7 @@ class SpectralFormer(NetworkClassifier):
     patch: int = 7  # The side of the window, an odd number: 1 gives the paper's pixel-wise form
     group: int = 3  # More neighbouring bands in a token show it more of the spectrum's local shape
     depth: int = 5  # More blocks can learn more, and take longer; fusion starts at the third
-    quick_start: bool = True  # False starts from the authors' random weights, which need many more epochs
+    quick_start: bool = True  # False gives the authors' first weights and fusion, which learn more slowly
     batch_size: int = 16
     learning_rate: float = 3e-3
     label_smoothing: float = 0
