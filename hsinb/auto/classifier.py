@@ -343,7 +343,9 @@ class AutoClassifier(SceneClassifier):
             source, (top, left) = TileFeatures(self.extractor_, part, needed), np.subtract(part.origin, tile.origin)
             own = {m: m.scores(source, rows, cols, *fits[m]) for m in sorted(fits) if not m.vote}
             alike = likeness(source, rows, cols) if likeness else np.ones(len(rows), np.float32)
-            return combined(lambda m, b: counts[m][rows[b] + top, cols[b] + left] if m.vote else own[m][b], alike)
+            return combined(
+                lambda m, b: 2 * counts[m][rows[b] + top, cols[b] + left] - 1 if m.vote else own[m][b], alike
+            )
 
         if not needed:
             return of_part(tile, rows, cols)

@@ -140,7 +140,7 @@ def _stand_ins(
 
 # %% ../../nbs/library/auto/features.ipynb #07faeb8c
 FEATURE_DEPTH = 180  # about how many values `TileFeatures` holds for each pixel while it works
-BATCH = 256  # pixels
+BATCH = 512  # pixels
 
 
 @compiled()

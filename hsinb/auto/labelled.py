@@ -74,7 +74,7 @@ class LabelledFeatures:
 
             return {inputs: column(inputs) for inputs in dict.fromkeys(m.inputs for m in sorted(members))}, ends
 
-        halo = max(m.reach - int(1.5 * m.vote) for m in members)  # hardly a walk goes further
+        halo = max(m.reach - int(m.vote / 2) for m in members)  # hardly a walk goes further
         parts = [found for _, _, found in over_tiles(of_tile, scene, pixels, halo, depth=FEATURE_DEPTH, lazy=True)]
         features, ends = ({key: Column.joined([part[key] for part in own]) for key in own[0]} for own in zip(*parts))
         return cls(extractor, features, ends)
@@ -85,7 +85,7 @@ class LabelledFeatures:
         return bool(np.isin(keys, fewest).all())  # the others hold all of its pixels
 
     def scores(self, member: Member, keys: np.ndarray, atoms: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """A member's scores for the pixels with these keys. A vote is estimated, on the scale of `count_votes`."""
+        """A member's scores for the pixels with these keys. A vote is estimated, from -1 to 1 as targets are."""
         features, scorer = self.features[member.inputs], member.scorer(atoms, weights)
         if not member.vote:
             return by_batches(scorer, features.at(keys))

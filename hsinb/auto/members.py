@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, get_lapack_funcs, solve_triangular
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 from hsinb.auto.features import (
     BROAD,
@@ -25,7 +24,7 @@ from hsinb.auto.features import (
     FeatureSet,
     TileFeatures,
 )
-from .linear import linear_votes
+from .linear import linear_votes, soft_votes
 from ..core.scene import Scene
 from ..core.tiles import in_parts
 from ..crc.kernel import radial_kernel
@@ -174,7 +173,7 @@ class Member:
 
         def scores(Y: np.ndarray) -> np.ndarray:
             sums = (kernel(Y) @ flat + offsets).reshape(-1, *weights.shape[1:])
-            return softmax(self.vote_sharpness * sums, axis=-1) if self.vote else sums
+            return soft_votes(sums, self.vote_sharpness) if self.vote else sums
 
         return scores
 
@@ -202,7 +201,7 @@ class Member:
     @property
     def reach(self) -> int:
         """The halo that a tile needs."""
-        return max(self.features.reach, EDGE_REACH) + int(4 * self.vote) if self.vote else self.features.reach
+        return max(self.features.reach, EDGE_REACH) + int(3 * self.vote) if self.vote else self.features.reach
 
 
 @dataclass(frozen=True)
@@ -210,7 +209,7 @@ class LinearMember(Member):
     """A vote by a `Discriminant`. Its centre stands in the place of the atoms."""
 
     def scorer(self, atoms: np.ndarray, weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        return lambda spectra: linear_votes(spectra, atoms, weights, self.vote_sharpness).astype(np.float32)
+        return lambda spectra: linear_votes(spectra, atoms, weights, self.vote_sharpness)
 
     @property
     def inputs(self) -> None:
@@ -227,7 +226,7 @@ def count_votes(
     extractor: FeatureExtractor,
     tile: Scene,  # It may be lazy
 ) -> dict[Member, np.ndarray]:
-    """For each member, the classes' shares of the votes around every pixel, from -1 to 1 as targets are."""
+    """For each member, the classes' shares of the votes around every pixel."""
     bases, size = {member.base: fit for member, fit in fits.items()}, tile.shape[:2]
     diffusion, shape = next((base.features.diffusion, weights.shape[1:]) for base, (_, weights) in bases.items())
     votes, steps = {member: np.zeros((*size, *shape), "f4") for member in fits}, np.full((2, *size), np.inf, "f4")
@@ -237,7 +236,7 @@ def count_votes(
             TileFeatures(extractor, part, [b.features for b in bases]),
             np.subtract(part.origin, tile.origin),
         )
-        own = {base: 2 * base.scores(source, rows, cols, *fit) - 1 for base, fit in bases.items()}
+        own = {base: base.scores(source, rows, cols, *fit) for base, fit in bases.items()}
         at = (rows + top) * size[1] + cols + left
         steps.reshape(2, -1)[:, at] = source.steps(diffusion)[:, rows, cols]
         for member, image in votes.items():

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import hsinb
 from hsinb.auto.features import FeatureExtractor, TileFeatures
 from hsinb.auto.labelled import LabelledFeatures
+from hsinb.auto.linear import soft_votes
 from hsinb.auto.members import MEMBERS
 from hsinb.cli.main import main
 from hsinb.core.sharing import sharing_work
@@ -48,6 +50,12 @@ def test_the_kernel_in_single_precision_is_as_exact_as_its_exponents():
     found = radial_kernel(distances, np.zeros((1, 1), "f4"))
     squares = np.square(distances, dtype=float)
     assert (np.abs(found / np.exp(-squares) - 1) < 3e-7 * (1 + squares)).all()
+
+
+@given(seeds, sides, st.floats(0.01, 1000), st.sampled_from(["f4", "f8"]))
+def test_soft_votes_are_the_softmax(seed, n_classes, sharpness, dtype):
+    scores = np.random.default_rng(seed).normal(size=(5, 3, n_classes)).astype(dtype)
+    assert np.allclose(soft_votes(scores, sharpness), softmax(sharpness * scores.astype(float), axis=-1), atol=1e-5)
 
 
 @pytest.mark.parametrize("tolerance", [0.01, 0.1])
