@@ -21,6 +21,7 @@ def main() -> None:
         "10%": hsinb.random_split(labels, 0.1, random_state=0),
     }
     model = hsinb.AutoClassifier()
+    fit_and_map(model, scene, splits["separated"].train)  # compiles
     for name, (train, test) in splits.items():
         seconds, classes = timed(partial(fit_and_map, model, scene, train), budget=2)
         baseline, svm = timed(partial(fit_and_map, hsinb.svm_baseline(), scene, train))

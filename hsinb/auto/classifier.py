@@ -32,7 +32,7 @@ from ..core.outliers import inliers
 from ..core.recalibration import FEWEST_SPECTRA
 from ..core.scene import Scene
 from ..core.sharing import FOLDS
-from ..core.threads import batches, in_batches, on_cores, progress
+from ..core.threads import batches, in_batches, on_cores, one_thread, progress
 from ..core.tiles import TILE_VALUES, gather
 from ..crc.dictionary import thin
 
@@ -87,13 +87,15 @@ def held_out_scores(
         member = far[name]
         return table.scores(member, keys, *(found[member.base] if member.vote else fold_weights(member)))[own_fold]
 
-    found = dict(zip(bases, on_cores(validate, list(bases), "Validating")))
+    with one_thread():  # SciPy's solvers hold the GIL, so threads of ours would only wait for each other
+        found = {member: validate(member) for member in progress(bases, "Validating")}
     alone = {name: found[member] for name, member in members.items() if not member.vote}
     by_fold = {name: in_folds(name) for name, member in far.items() if member.vote}
     # A member that is far behind the votes even in the easier test would get no weight, and is spared the folds.
     needed = max(accuracies(by_fold, y).values(), default=0) - 0.08
     rest = [name for name, accuracy in accuracies(alone, y).items() if name in far and accuracy >= needed]
-    return alone, dict(zip(rest, on_cores(in_folds, rest))) | by_fold
+    with one_thread():
+        return alone, {name: in_folds(name) for name in rest} | by_fold
 
 # %% ../../nbs/library/auto/classifier.ipynb #74c642db
 @dataclass
@@ -199,9 +201,9 @@ class AutoClassifier(SceneClassifier):
 
         def read(pixels: np.ndarray, starts: np.ndarray) -> tuple[LabelledFeatures, Discriminant, int]:
             extractor = FeatureExtractor.fit(scene, *np.nonzero(pixels))
-            return LabelledFeatures.read(
-                self.members_.values(), extractor, scene, pixels, starts
-            ), *Discriminant.of_scene(scene)
+            table = LabelledFeatures.read(self.members_.values(), extractor, scene, pixels, starts)
+            with one_thread():
+                return table, *Discriminant.of_scene(scene)
 
         if folds and folds.pixels.shape == pixels.shape and folds.pixels[labelled].all():
             everywhere = np.nonzero(folds.pixels & scene.valid)
@@ -247,7 +249,8 @@ class AutoClassifier(SceneClassifier):
         self.far_ = Average.fit(members, by_fold, y[held], self.in_strips_)
         self.near_ = Ensemble.fit(members, alone, y[held]) if alone else self.far_
         objects = members["object"].features if "object" in members else None
-        self.likeness_ = Likeness.fit(objects, atoms[objects]) if objects else None
+        with one_thread():
+            self.likeness_ = Likeness.fit(objects, atoms[objects]) if objects else None
         anywhere = {name: scores for name, scores in alone.items() if not members[name].features.position}
         self.alike_ = Ensemble.fit(members, anywhere, y[held]) if objects else None
         self.directions_ = class_directions(spectra, y) if self._from_table else None
@@ -266,7 +269,8 @@ class AutoClassifier(SceneClassifier):
         in_turn = len(targets) > 20_000  # each then holds a large kernel, and keeps all cores busy by itself
         found = list(map(fit_member, progress(bases, "Fitting"))) if in_turn else on_cores(fit_member, bases, "Fitting")
         self.dual_coef_ = {name: found[bases.index(member.base)] for name, member in weighted.items()}
-        self.discriminant_ = fit_linear(np.ones(len(y), bool)) if LINEAR in members else None
+        with one_thread():
+            self.discriminant_ = fit_linear(np.ones(len(y), bool)) if LINEAR in members else None
         if self.discriminant_:
             self.linear_share_ = LINEAR_SHARE
             self.atoms_[LINEAR], self.dual_coef_[LINEAR] = self.discriminant_.centre, self.discriminant_.weights()
