@@ -1,6 +1,7 @@
 """`python run.py test [STEP...]`: run every check, or the named ones."""
 
 import compileall
+import os
 import shutil
 import sys
 import tempfile
@@ -43,7 +44,8 @@ def book() -> int:
     """Run every notebook in a fresh kernel, with no results cached from earlier runs."""
     with tempfile.TemporaryDirectory() as cache:
         env = {"HSINB_CACHE": cache, "PYTHONSTARTUP": str(ROOT / "dev" / "kernel_start.py")}
-        return pytest("--nbmake", "-p", "dev.widget_output", "--maxschedchunk=1", "nbs", **env)
+        workers = min(2 * (os.cpu_count() or 1), 8)  # a short notebook spends half its time waiting for its kernel
+        return pytest("-n", str(workers), "--nbmake", "-p", "dev.widget_output", "--maxschedchunk=1", "nbs", **env)
 
 
 STEPS: dict[str, Callable[[], int]] = {
