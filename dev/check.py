@@ -11,7 +11,7 @@ from pathlib import Path
 
 from common import ROOT, run
 
-# One worker a core, so each keeps to one thread.
+# There is at least one worker for each core, so each keeps to one thread.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
