@@ -45,7 +45,18 @@ def book() -> int:
     with tempfile.TemporaryDirectory() as cache:
         env = {"HSINB_CACHE": cache, "PYTHONSTARTUP": str(ROOT / "dev" / "kernel_start.py")}
         workers = min(2 * (os.cpu_count() or 1), 8)  # a short notebook spends half its time waiting for its kernel
-        return pytest("-n", str(workers), "--nbmake", "-p", "dev.widget_output", "--maxschedchunk=1", "nbs", **env)
+        return pytest(
+            "-n",
+            str(workers),
+            "--nbmake",
+            "-p",
+            "dev.widget_output",
+            "-p",
+            "dev.kernel_sockets",
+            "--maxschedchunk=1",
+            "nbs",
+            **env,
+        )
 
 
 STEPS: dict[str, Callable[[], int]] = {
